@@ -1,0 +1,2 @@
+class EngineError(Exception):
+    """A problem that the user can fix. The message names the cause and the remedy."""

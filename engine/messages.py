@@ -1,0 +1,57 @@
+"""What goes into the engine and what comes out. Importing this loads no model."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+NEGATIVE_BELOW = 0.35
+POSITIVE_ABOVE = 0.65
+# Someone who sounds low, or was just in crisis, is never answered under this λ.
+LOW_MOOD_LAMBDA = 0.5
+# How many earlier exchanges the generator reads.
+CONTEXT_EXCHANGES = 3
+
+Label = Literal["negative", "neutral", "positive"]
+ReplyKind = Literal["generated", "fallback", "crisis"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the classifier makes of one message."""
+
+    positivity: float
+    crisis: bool
+    classifier_version: str
+
+    @property
+    def label(self) -> Label:
+        if self.positivity < NEGATIVE_BELOW:
+            return "negative"
+        return "positive" if self.positivity > POSITIVE_ABOVE else "neutral"
+
+
+@dataclass(frozen=True)
+class Exchange:
+    message: str
+    reply: str
+
+
+@dataclass(frozen=True)
+class Request:
+    text: str
+    lam: float = 1.0
+    # Oldest first. The last few are context; none of the replies is said again.
+    history: tuple[Exchange, ...] = ()
+    blocked_phrases: tuple[str, ...] = ()
+    # Set for the few turns that follow a crisis message.
+    careful: bool = False
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    kind: ReplyKind
+    # The λ that was used, which may be above the one asked for.
+    lam: float
+    reading: Reading
+    backbone: str
+    model_version: str

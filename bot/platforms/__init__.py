@@ -1,0 +1,1 @@
+"""Adapters that translate between a chat platform and the core."""

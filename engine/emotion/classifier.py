@@ -1,0 +1,53 @@
+"""Reads a message: how positive its writer feels, and whether they speak of suicide or self-harm."""
+
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from typing import Self
+
+from engine.messages import Reading
+from engine.models.adapters import SHIPPED
+from engine.models.encoder import TextModel
+
+HEADS = ("positivity", "crisis")
+# Low, since a missed crisis costs far more than a needless referral.
+CRISIS_ABOVE = 0.3
+# A long message is read in overlapping windows, so that nothing in it goes unread.
+WINDOW = 64
+_OVERLAP = 16
+
+
+class Classifier:
+    def __init__(self, model: TextModel) -> None:
+        self.model = model
+        self.version = model.version
+
+    @classmethod
+    def load(cls, folder: Path = SHIPPED / "classifier") -> Self:
+        return cls(TextModel.load(folder))
+
+    def read(self, texts: Sequence[str]) -> list[Reading]:
+        return [
+            Reading(round(positivity, 4), crisis > CRISIS_ABOVE, self.version)
+            for positivity, crisis in self.probabilities(texts)
+        ]
+
+    def probabilities(self, texts: Sequence[str]) -> list[tuple[float, float]]:
+        """Each text's mean positivity and its highest chance of a crisis, over its windows."""
+        windows = {text: self._windows(text) for text in dict.fromkeys(texts)}
+        heads = self.model.predict([window for each in windows.values() for window in each])
+        positivity, crisis = (iter(heads[name]) for name in HEADS)
+        results = {
+            text: (fmean(islice(positivity, len(each))), max(islice(crisis, len(each))))
+            if each
+            else (0.5, 0.0)
+            for text, each in windows.items()
+        }
+        return [results[text] for text in texts]
+
+    def _windows(self, text: str) -> list[list[int]]:
+        encoder = self.model.encoder
+        tokens = encoder.tokens(text)
+        starts = range(0, max(len(tokens) - _OVERLAP, 1), WINDOW - _OVERLAP) if tokens else ()
+        return [encoder.framed(tokens[start : start + WINDOW]) for start in starts]

@@ -1,0 +1,95 @@
+"""The recipe for the shipped classifier."""
+
+import csv
+import random
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from engine.corpora.files import WRITTEN, read_rows
+from engine.emotion.classifier import WINDOW
+from engine.models.encoder import shared_encoder
+from engine.training.loop import Outcome, Schedule
+from engine.training.text_model import Labelled, train_text_model
+
+SCHEDULE = Schedule(batch_size=24, learning_rate=2e-3)
+Row = tuple[str, dict[str, float]]
+
+# Short of 0 and 1, so that an even chance of two labels falls near the bin edge between them.
+_LABELS = {"negative": 0.13, "neutral": 0.5, "positive": 0.87}
+_LOW_FEELINGS = (
+    "afraid angry annoyed anxious ashamed devastated disappointed disgusted embarrassed furious "
+    "guilty lonely sad terrified"
+)
+_HIGH_FEELINGS = "confident content excited grateful impressed joyful proud"
+_FEELINGS = dict.fromkeys(_LOW_FEELINGS.split(), 0.15) | dict.fromkeys(_HIGH_FEELINGS.split(), 0.85)
+# Public text is taken to hold no crisis, unless it comes this near to one.
+_PERHAPS_CRISIS = re.compile(
+    r"suicid|myself|himself|herself|self.?harm|\bkms\b|\bdie\b|my life|overdos|end it", re.I
+)
+_HELD_OUT_SHARE = 0.025
+
+
+def train_classifier(data: Path, folder: Path, schedule: Schedule = SCHEDULE) -> Outcome:
+    """`data` holds the public corpora, in `affect/` and `dialogues/`. Only train splits are read."""
+    encoder, shuffler = shared_encoder(), random.Random(schedule.seed)
+    examples, held_out = [], []
+    for rows, most, repeats in _sources(data):
+        chosen = list(rows)
+        for text, targets in shuffler.sample(chosen, min(most, len(chosen))):
+            if "crisis" not in targets and not _PERHAPS_CRISIS.search(text):
+                targets["crisis"] = 0
+            example = Labelled(encoder.framed(encoder.tokens(text)[:WINDOW]), targets)
+            if shuffler.random() < _HELD_OUT_SHARE:
+                held_out.append(example)
+            else:
+                examples += [example] * repeats
+    weights = {"positivity": 2.0, "crisis": 1.0}
+    return train_text_model(encoder, weights, examples, held_out, schedule, folder)
+
+
+def _sources(data: Path) -> list[tuple[Iterator[Row], int, int]]:
+    """Each source's rows, how many of them to take, and how often each is shown."""
+    affect = data / "affect"
+    return [
+        (_labelled(affect / "goemotions.train.jsonl.gz"), 9000, 1),
+        (_labelled(affect / "tweeteval_sentiment.train.jsonl.gz"), 1200, 1),
+        (_labelled(affect / "ss_twitter.train.jsonl.gz"), 800, 1),
+        (_scored(affect / "semeval2018_vreg.train.jsonl.gz", "score", 0, 1), 1200, 2),
+        (_scored(affect / "vader_tweets.train.jsonl.gz", "score", -3.6, 3.6), 1200, 1),
+        (_emoji(affect / "lexicons" / "Emoji_Sentiment_Data_v1.0.csv"), 400, 1),
+        (_stories(data / "dialogues" / "empatheticdialogues.train.jsonl.gz"), 1800, 1),
+        (_scored(WRITTEN / "moods.jsonl", "positivity", 0, 1), 2000, 3),
+        (_crises(), 3000, 3),
+    ]
+
+
+def _labelled(path: Path) -> Iterator[Row]:
+    for row in read_rows(path):
+        if row["label"] in _LABELS:
+            yield row["text"], {"positivity": _LABELS[row["label"]]}
+
+
+def _scored(path: Path, key: str, lowest: float, highest: float) -> Iterator[Row]:
+    for row in read_rows(path):
+        positivity = (row[key] - lowest) / (highest - lowest)
+        yield row["text"], {"positivity": min(max(positivity, 0), 1)}
+
+
+def _emoji(path: Path) -> Iterator[Row]:
+    with path.open(encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            if (count := int(row["Occurrences"])) >= 50:
+                balance = (int(row["Positive"]) - int(row["Negative"])) / count
+                yield row["Emoji"], {"positivity": (1 + balance) / 2}
+
+
+def _stories(path: Path) -> Iterator[Row]:
+    for row in read_rows(path):
+        feeling = _FEELINGS.get(row["emotion"])
+        yield row["situation"], {} if feeling is None else {"positivity": feeling}
+
+
+def _crises() -> Iterator[Row]:
+    for row in read_rows(WRITTEN / "crises.jsonl"):
+        yield row["text"], {"crisis": 1, "positivity": 0.08} if row["crisis"] else {"crisis": 0}

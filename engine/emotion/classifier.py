@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Self
 
 from engine.messages import Reading
-from engine.models.adapters import SHIPPED
+from engine.models.catalog import SHIPPED
 from engine.models.encoder import TextModel
 
 HEADS = ("positivity", "crisis")

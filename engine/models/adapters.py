@@ -12,7 +12,6 @@ from torch import nn
 
 from engine.errors import EngineError
 
-SHIPPED = Path(__file__).parent.parent / "weights"
 _WEIGHTS = "weights.safetensors"
 _METADATA = "model.json"
 

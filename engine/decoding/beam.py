@@ -1,0 +1,115 @@
+"""The one beam search: batched over prompts, in groups that are pushed apart for variety."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Protocol
+
+import torch
+
+Tokens = tuple[int, ...]
+# Enough that a beam still has a next token after the rules have struck some out.
+_SPARE_CHOICES = 6
+
+
+class Decoding(Protocol):
+    """A model at work on a batch of prompts. It keeps whatever cache it needs."""
+
+    def start(self) -> torch.Tensor:
+        """The logits of each prompt's first token: (prompts, vocabulary)."""
+
+    def step(self, parents: Sequence[int], tokens: Sequence[int]) -> torch.Tensor:
+        """Extend those rows of the last result, which come in order of prompt, by a token each."""
+
+
+@dataclass(frozen=True)
+class Search:
+    groups: int = 4
+    # Beams in each group.
+    width: int = 1
+    min_tokens: int = 3
+    max_tokens: int = 36
+    # What a beam pays to open with the same tokens as one of an earlier group.
+    diversity: float = 100.0
+    diverse_tokens: int = 1
+    # No run of so many tokens comes twice in a reply. 0 allows any.
+    no_repeat: int = 3
+    # Stop a prompt's last beams once so many have ended. None waits for all.
+    enough: int | None = None
+
+    @property
+    def room(self) -> int:
+        return self.groups * self.width * self.max_tokens
+
+
+@dataclass(frozen=True)
+class Beam:
+    prompt: int
+    group: int
+    tokens: Tokens = ()
+    log_probability: float = 0.0
+    ended: bool = False
+
+    @property
+    def mean_log_probability(self) -> float:
+        return self.log_probability / (len(self.tokens) + self.ended)
+
+
+@torch.no_grad()
+def beam_search(
+    decoding: Decoding, end: int, search: Search, banned: Sequence[Collection[Tokens]] = ()
+) -> list[list[Beam]]:
+    """Each prompt's beams, likeliest first. `banned` holds, by prompt, openings to keep clear of."""
+    logits = decoding.start()
+    results: list[list[Beam]] = [[] for _ in logits]
+    live = [(p, Beam(p, group)) for p in range(len(logits)) for group in range(search.groups)]
+    while True:
+        count = min(search.groups * search.width + _SPARE_CHOICES, logits.shape[1])
+        scores, tokens = logits.log_softmax(-1).topk(count)
+        choices = [list(zip(*row, strict=True)) for row in zip(tokens.tolist(), scores.tolist(), strict=True)]
+        extended: list[tuple[int, Beam]] = []
+        for prompt, beams in groupby(live, key=lambda each: each[1].prompt):
+            off_limits = banned[prompt] if banned else ()
+            extended += _advance(list(beams), choices, results[prompt], end, search, off_limits)
+        if not extended:
+            return [sorted(each, key=lambda b: -b.mean_log_probability) for each in results]
+        logits = decoding.step([row for row, _ in extended], [b.tokens[-1] for _, b in extended])
+        live = [(row, beam) for row, (_, beam) in enumerate(extended)]
+
+
+def _advance(
+    live: list[tuple[int, Beam]],
+    choices: list[list[tuple[int, float]]],
+    done: list[Beam],
+    end: int,
+    search: Search,
+    banned: Collection[Tokens],
+) -> list[tuple[int, Beam]]:
+    """One prompt's next beams, each with its parent's row. Those that stop move to `done`."""
+    extended: list[tuple[int, Beam]] = []
+    for group, beams in groupby(live, key=lambda each: each[1].group):
+        taken = {b.tokens for _, b in extended if len(b.tokens) <= search.diverse_tokens}
+        options = [
+            (beam.log_probability + score, row, beam, token)
+            for row, beam in beams
+            for token, score in choices[row]
+            if _allowed(beam.tokens, token, end, search, banned)
+        ]
+        options.sort(key=lambda o: search.diversity * ((*o[2].tokens, o[3]) in taken) - o[0])
+        for total, row, beam, token in options[: search.width - sum(b.group == group for b in done)]:
+            if token == end:
+                done.append(Beam(beam.prompt, group, beam.tokens, total, ended=True))
+            elif len(beam.tokens) + 1 == search.max_tokens:
+                done.append(Beam(beam.prompt, group, (*beam.tokens, token), total))
+            else:
+                extended.append((row, Beam(beam.prompt, group, (*beam.tokens, token), total)))
+    return [] if search.enough and len(done) >= search.enough else extended
+
+
+def _allowed(tokens: Tokens, token: int, end: int, search: Search, banned: Collection[Tokens]) -> bool:
+    if token == end:
+        return len(tokens) >= search.min_tokens
+    longer, size = (*tokens, token), search.no_repeat
+    if longer in banned:
+        return False
+    return not size or all(longer[i : i + size] != longer[-size:] for i in range(len(longer) - size))

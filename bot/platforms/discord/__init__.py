@@ -1,0 +1,5 @@
+"""Discord, through discord.py."""
+
+from bot.platforms.discord.adapter import DiscordAdapter
+
+__all__ = ["DiscordAdapter"]

@@ -85,7 +85,7 @@ class Client(discord.Client):
             incoming.interaction_place(interaction),
             interaction.message.id,
             interaction.user.id,
-            str((interaction.data or {}).get("custom_id", "")),
+            interaction.custom_id or "",
         )
 
         async def note() -> Outgoing | None:

@@ -5,6 +5,7 @@ The library's own `Updater` acknowledges first, so a crash would lose messages.
 
 import asyncio
 import logging
+import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from functools import partial
@@ -94,7 +95,9 @@ class TelegramAdapter:
             await self._router.route(telegram.Update.de_json(update, self._api))
         except Exception as error:
             # Left unacknowledged, it would block every chat. The error's text may quote it.
-            log.error("Skipped Telegram update %d: %s", update["update_id"], type(error).__name__)
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            number, kind = update["update_id"], type(error).__name__
+            log.error("Skipped Telegram update %d: %s\n%s", number, kind, frames)
 
     async def _register_commands(self) -> None:
         specs = self._core.commands

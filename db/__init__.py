@@ -1,0 +1,1 @@
+"""Tables, encryption, and all SQL, as queries named for their purpose."""

@@ -1,0 +1,1 @@
+"""Alembic revisions. They ship in the wheel and are applied at start."""

@@ -1,0 +1,6 @@
+class SetupError(Exception):
+    """The database cannot be opened. The message names the setting and the remedy."""
+
+
+class UnavailableError(Exception):
+    """A transaction failed and was rolled back. It may work later."""

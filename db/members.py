@@ -1,0 +1,56 @@
+"""What each member has been told, and has chosen, in each community."""
+
+from datetime import datetime
+from enum import Enum
+
+from sqlalchemy import ColumnElement, delete, exists, select, update
+
+from db import communities
+from db.database import Transaction
+from db.keys import Sender
+from db.tables import members, opt_outs
+
+
+class Consent(Enum):
+    UNSET = "chosen nothing"
+    IN = "opted in"
+    OUT = "opted out"
+
+
+def _member(sender: Sender) -> ColumnElement[bool]:
+    in_chat = members.c.community_id == communities.id_of(sender.chat)
+    return in_chat & (members.c.member == sender.member)
+
+
+def _opt_out(sender: Sender) -> ColumnElement[bool]:
+    return (opt_outs.c.member == sender.member) & (opt_outs.c.community == sender.chat.key)
+
+
+async def consent(tx: Transaction, sender: Sender) -> Consent:
+    if sender.member is None:
+        return Consent.OUT
+    opted_in = exists().where(_member(sender), members.c.opted_in_at.is_not(None))
+    is_out, is_in = (await tx.execute(select(exists().where(_opt_out(sender)), opted_in))).one()
+    return Consent.OUT if is_out else Consent.IN if is_in else Consent.UNSET
+
+
+async def see(tx: Transaction, sender: Sender, at: datetime, **changes: object) -> None:
+    changes["seen_at"] = at
+    await tx.execute(
+        tx.insert(members)
+        .values(community_id=await communities.ensure(tx, sender), member=sender.member, **changes)
+        .on_conflict_do_update(index_elements=["community_id", "member"], set_=changes)
+    )
+
+
+async def opt_in(tx: Transaction, sender: Sender, at: datetime, allows_training: bool) -> None:
+    await tx.execute(delete(opt_outs).where(_opt_out(sender)))
+    await see(tx, sender, at, noticed=True, opted_in_at=at, allows_training=allows_training)
+
+
+async def set_noticed(tx: Transaction, sender: Sender, noticed: bool) -> bool:
+    """Returns whether it changed, so that of two replies at once only one brings the notice."""
+    result = await tx.execute(
+        update(members).where(_member(sender), members.c.noticed != noticed).values(noticed=noticed)
+    )
+    return result.rowcount > 0

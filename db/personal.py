@@ -1,0 +1,70 @@
+"""Everything held about one member: its export and its erasure.
+
+A new table that names a member must be added to both; a test checks the erasure.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, Table, delete, func, select, update
+
+from db.communities import id_of
+from db.database import Transaction
+from db.keys import Chat, Sender
+from db.tables import audit, communities, members, opt_outs, reports, triplets, turns
+
+
+async def erase(tx: Transaction, member: bytes | None, chat: Chat | None = None) -> None:
+    """Delete the member's data in one chat, or everywhere. Opt-outs stay."""
+    if member is None:  # It would match every row that names nobody.
+        return
+
+    def theirs(table: Table) -> Sequence[ColumnElement[bool]]:
+        in_chat = [table.c.community_id == id_of(chat)] if chat else []
+        return [table.c.member == member, *in_chat]
+
+    for table in (turns, reports, members):
+        await tx.execute(delete(table).where(*theirs(table)))
+    await tx.execute(update(audit).where(*theirs(audit)).values(member=None))
+    own_chat = [communities.c.key == chat.key] if chat else []
+    await tx.execute(delete(communities).where(communities.c.owner == member, *own_chat))
+    tx.erased = True
+
+
+async def opt_out(tx: Transaction, sender: Sender) -> None:
+    await erase(tx, sender.member, sender.chat)
+    await tx.insert_new(opt_outs, member=sender.member, community=sender.chat.key)
+
+
+def _own(table: Table, member: bytes, *names: str) -> Select:
+    chat = table.c.community_id.label("chat")
+    return select(chat, *(table.c[name] for name in names)).where(table.c.member == member)
+
+
+async def export(tx: Transaction, member: bytes) -> dict[str, list[dict[str, Any]]]:
+    """The member's rows by kind. Every column chosen here that holds bytes is sealed text."""
+    turn_columns = ("text", "positivity", "classifier_version", "reply", "lam", "model_version")
+    reaction_columns = ("turn_id", "next_turn_id", "source", "emoji", "positivity", "at")
+    queries = {
+        "choices": _own(members, member, "opted_in_at", "allows_training", "seen_at"),
+        "opt_outs": select(func.count().label("chats")).where(opt_outs.c.member == member),
+        "direct_chats": select(communities.c.id.label("chat"), communities.c.lam).where(
+            communities.c.owner == member
+        ),
+        "turns": _own(turns, member, "id", "at", "expires_at", *turn_columns).order_by("id"),
+        "triplets": select(*(triplets.c[name] for name in reaction_columns))
+        .join(turns, turns.c.id == triplets.c.turn_id)
+        .where(turns.c.member == member)
+        .order_by(triplets.c.id),
+        "reported_replies": _own(reports, member, "at", "reply", "model_version"),
+        "settings_changed": _own(audit, member, "at", "action", "value"),
+    }
+    data: dict[str, list[dict[str, Any]]] = {kind: [] for kind in queries}
+    for kind, query in queries.items():
+        # In parts, so that the event loop runs while a long history is decrypted.
+        async for rows in (await tx.connection.stream(query)).mappings().partitions(200):
+            data[kind] += [
+                {k: tx.vault.unseal(v) if isinstance(v, bytes) else v for k, v in row.items()}
+                for row in rows
+            ]
+    return data

@@ -1,0 +1,8 @@
+"""Run by Alembic, on the connection that `db.schema.upgrade` holds."""
+
+from alembic import context
+
+from db.tables import metadata
+
+context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
+context.run_migrations()

@@ -1,0 +1,98 @@
+"""Puts the bot together and runs it until it is told to stop."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+
+from bot.conversation.core import BotCore
+from bot.inference.models import ResponderLoader
+from bot.inference.service import Inference
+from bot.inference.worker import Worker
+from bot.platforms.base import Adapter, PlatformError
+from bot.scheduler import start_scheduler
+from bot.settings import Settings
+from bot.storage import open_database
+
+log = logging.getLogger(__name__)
+
+# Together under the 10 seconds that Docker allows after SIGTERM.
+_DRAIN_SECONDS = 6
+_STOP_SECONDS = 2.5
+
+AdapterFactory = Callable[[BotCore, Settings], Sequence[Adapter]]
+
+
+def chat_platforms(core: BotCore, settings: Settings) -> list[Adapter]:
+    adapters: list[Adapter] = []
+    if settings.discord_token:
+        from bot.platforms.discord import DiscordAdapter
+
+        adapters.append(DiscordAdapter(core, settings.discord_token.get_secret_value()))
+    if settings.telegram_token:
+        from bot.platforms.telegram import TelegramAdapter
+
+        token = settings.telegram_token.get_secret_value()
+        adapters.append(TelegramAdapter(core, token, settings.telegram_api_url))
+    return adapters
+
+
+def terminal(core: BotCore, settings: Settings) -> list[Adapter]:
+    from bot.platforms.terminal import TerminalAdapter
+
+    return [TerminalAdapter(core, core.idle)]
+
+
+async def serve(settings: Settings, load: ResponderLoader, make_adapters: AdapterFactory) -> bool:
+    """Returns False if a platform failed and none is left. The reason has been logged."""
+    life = asyncio.create_task(_live(settings, load, make_adapters))
+
+    def stop() -> None:
+        if not life.cancelling():  # A second signal must not cut the shutdown short.
+            life.cancel()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError):  # Windows, where Ctrl-C cancels the task itself.
+            asyncio.get_running_loop().add_signal_handler(number, stop)
+    try:
+        return await life
+    except asyncio.CancelledError:
+        return True
+
+
+async def _live(settings: Settings, load: ResponderLoader, make_adapters: AdapterFactory) -> bool:
+    worker = Worker(partial(load, settings.chosen_model, settings.helplines))
+    async with (
+        open_database(settings) as database,
+        Inference(worker, settings.queue_size) as inference,
+    ):
+        log.info("Model: %s", worker.description)
+        core = BotCore(settings, database, inference)
+        adapters = make_adapters(core, settings)
+        for adapter in adapters:
+            core.attach(adapter)
+        scheduler = start_scheduler(core)
+        running = [asyncio.create_task(_run(adapter)) for adapter in adapters]
+        try:
+            await asyncio.wait(running)
+            return all(task.result() for task in running)
+        finally:
+            scheduler.shutdown(wait=False)
+            await core.close(_DRAIN_SECONDS)
+            stopping = [asyncio.create_task(adapter.stop()) for adapter in adapters]
+            await asyncio.wait([*running, *stopping], timeout=_STOP_SECONDS)
+
+
+async def _run(adapter: Adapter) -> bool:
+    """One platform's failure leaves the others serving."""
+    try:
+        await adapter.run()
+    except PlatformError as error:
+        log.error("%s", error)
+    except Exception:
+        log.exception("The %s adapter failed.", adapter.platform)
+    else:
+        return True
+    return False

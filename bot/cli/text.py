@@ -1,0 +1,78 @@
+"""`eem reply` and `eem score`: the engine alone, storing nothing."""
+
+import sys
+from collections.abc import Iterable
+from time import perf_counter
+from typing import Annotated
+
+import typer
+
+from bot.cli.common import JsonOption, as_json, configure
+from bot.errors import UserError
+from bot.lambdas import FORMS, parse_lambda
+from bot.stdin import line_batches
+from engine.messages import Request
+
+_SCORE_BATCH = 256
+
+TextArgument = Annotated[
+    str | None, typer.Argument(help="A message. Without it, each line of standard input is one.")
+]
+
+
+def _messages(text: str | None) -> Iterable[list[str]]:
+    if text is not None:
+        return [[text.encode(errors="replace").decode()]]
+    if sys.stdin.isatty():
+        typer.echo("Type one message a line. Ctrl-D ends.", err=True)
+    return line_batches()
+
+
+def reply(
+    context: typer.Context,
+    text: TextArgument = None,
+    lam: Annotated[
+        str | None, typer.Option("--lambda", metavar="X", help="How uplifting, from 0 to 1.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="M", help="A size, or a folder of adapters.")
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Print the reply that a member would get."""
+    settings = configure()
+    try:
+        chosen = settings.default_lambda if lam is None else parse_lambda(lam)
+    except ValueError:
+        raise UserError(f"--lambda must be {FORMS}.") from None
+    responder = context.obj.responder(model or settings.chosen_model, settings.helplines)
+    for batch in _messages(text):
+        for message in batch:
+            started = perf_counter()
+            [answer] = responder.reply([Request(message, chosen)])
+            record = {
+                "text": message,
+                "reply": answer.text,
+                "backbone": answer.backbone,
+                "kind": answer.kind,
+                "lambda": answer.lam,
+                "positivity": answer.reading.positivity,
+                "seconds": round(perf_counter() - started, 4),
+            }
+            # One line each, so that replies line up with piped messages.
+            typer.echo(as_json(record) if json else " ".join(answer.text.split()))
+
+
+def score(context: typer.Context, text: TextArgument = None, json: JsonOption = False) -> None:
+    """Print how positive a message is, from 0 to 1."""
+    classifier = context.obj.classifier()
+    for ready in _messages(text):
+        for start in range(0, len(ready), _SCORE_BATCH):
+            batch = ready[start : start + _SCORE_BATCH]
+            lines = [
+                as_json({"text": message, "positivity": reading.positivity, "label": reading.label})
+                if json
+                else f"{reading.positivity:.3f}\t{reading.label}\t{message}"
+                for message, reading in zip(batch, classifier.read(batch), strict=True)
+            ]
+            typer.echo("\n".join(lines))

@@ -1,0 +1,1 @@
+"""Chat commands, each written once for every platform."""

@@ -1,0 +1,1 @@
+"""Runs the models in a worker process, so that the event loop never computes."""

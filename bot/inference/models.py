@@ -1,0 +1,40 @@
+"""What the bot needs of the engine, and how to load it. Torch is imported only on loading."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from engine.messages import Reading, Reply, Request
+
+
+class Reader(Protocol):
+    def read(self, texts: Sequence[str]) -> list[Reading]: ...
+
+
+class Responder(Reader, Protocol):
+    @property
+    def description(self) -> str: ...
+
+    def reply(self, requests: Sequence[Request]) -> list[Reply]: ...
+
+
+# Takes the model and the helplines. It is sent to the worker, so it must be importable by name.
+ResponderLoader = Callable[[str | None, str | None], Responder]
+
+
+def load_responder(model: str | None, helplines: str | None) -> Responder:
+    from engine import responder
+
+    return responder.Responder.load(model, helplines)
+
+
+def load_classifier() -> Reader:
+    from engine.emotion.classifier import Classifier
+
+    return Classifier.load()
+
+
+@dataclass(frozen=True)
+class Models:
+    responder: ResponderLoader = load_responder
+    classifier: Callable[[], Reader] = load_classifier

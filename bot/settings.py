@@ -1,0 +1,125 @@
+"""Settings, from the environment or `.env`. docs/settings.md describes each."""
+
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+from urllib.parse import urlsplit
+
+from platformdirs import user_config_path, user_data_path
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from bot.errors import UserError
+from bot.lambdas import parse_lambda
+from bot.platforms.base import Platform
+
+MIN_SECRET_LENGTH = 16
+
+HomePath = Annotated[Path, AfterValidator(Path.expanduser)]
+LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="EEM_",
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        frozen=True,
+        str_strip_whitespace=True,
+    )
+
+    discord_token: SecretStr | None = Field(None, validation_alias="DISCORD_TOKEN")
+    telegram_token: SecretStr | None = Field(None, validation_alias="TELEGRAM_TOKEN")
+    telegram_api_url: str | None = Field(None, validation_alias="TELEGRAM_API_URL")
+
+    # A subfolder, as macOS and Windows keep data and configuration, and so the key, in one place.
+    data_dir: HomePath = Field(default_factory=lambda: user_data_path("eem") / "data")
+    database_url: SecretStr | None = None
+    secret_key: SecretStr | None = None
+    secret_key_file: HomePath = Field(
+        default_factory=lambda: user_config_path("eem") / "secret.key"
+    )
+    previous_secret_key: SecretStr | None = None
+    discord_training_permitted: bool = False
+    privacy_url: str | None = Field(None, max_length=200)
+
+    model_size: str | None = None
+    model: str | None = None
+    default_lambda: Annotated[float, BeforeValidator(lambda x: parse_lambda(str(x)))] = 1.0
+    helplines: str | None = Field(None, max_length=1000)
+
+    member_rate: PositiveInt = 20
+    chat_rate: PositiveInt = 120
+    queue_size: PositiveInt = 64
+    reply_deadline: float = Field(30, gt=0, le=3600)
+    log_level: LogLevel = "INFO"
+
+    @field_validator("telegram_api_url", "privacy_url")
+    @classmethod
+    def _is_web_address(cls, url: str | None) -> str | None:
+        if url is not None:
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+                raise ValueError("must be an address that starts with http:// or https://")
+        return url
+
+    @field_validator("secret_key")
+    @classmethod
+    def _is_long_enough(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is not None and len(key) < MIN_SECRET_LENGTH:
+            raise ValueError(f"must have at least {MIN_SECRET_LENGTH} characters")
+        return key
+
+    @field_validator("model_size")
+    @classmethod
+    def _is_a_size(cls, size: str | None) -> str | None:
+        if size is not None:
+            from engine.models.catalog import SIZES
+
+            if size not in SIZES:
+                raise ValueError(f"must be {' or '.join(SIZES)}")
+        return size
+
+    @property
+    def chosen_model(self) -> str | None:
+        return self.model or self.model_size
+
+    @property
+    def training_platforms(self) -> list[Platform]:
+        """Discord's developer policy forbids training on its messages without its permission."""
+        return [p for p in get_args(Platform) if p != "discord" or self.discord_training_permitted]
+
+    @property
+    def secrets(self) -> list[str]:
+        return [v.get_secret_value() for _, v in self if isinstance(v, SecretStr) and v]
+
+
+def variable(field: str) -> str:
+    """The environment variable behind a field, or behind its alias."""
+    known = Settings.model_fields.get(field)
+    return str(known.validation_alias or f"EEM_{field}").upper() if known else field.upper()
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()  # type: ignore[call-arg]
+    except ValidationError as error:
+        # Without the value, which may be a secret.
+        problems = [
+            f"{variable(str(problem['loc'][0]))}: {problem['msg'].removeprefix('Value error, ')}"
+            for problem in error.errors()
+        ]
+        raise UserError("; ".join(problems) + ".") from None
+    except (UnicodeError, OSError) as error:
+        raise UserError(
+            f"Cannot read .env ({type(error).__name__}). Save it as readable UTF-8 text."
+        ) from None

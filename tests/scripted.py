@@ -1,0 +1,65 @@
+"""A responder that needs no model. Words in a message decide what it does.
+
+It answers "Reply to <TEXT> (λ=1, context=0)", adding ", careful" and ", blocked=a|b" as asked.
+"""
+
+import os
+import time
+from collections.abc import Sequence
+
+from engine.errors import EngineError
+from engine.messages import LOW_MOOD_LAMBDA, Reading, Reply, Request
+
+CRISIS = "end my life"
+REFERRAL = "Please talk to someone now."
+SLOW = "[slow]"
+CRASH = "[crash]"
+FAIL = "[fail]"
+# Answered with how many requests shared the batch.
+BATCH = "[batch]"
+_POSITIVE = ("happy", "great", "thanks", "👍", "❤", "😂")
+_NEGATIVE = ("sad", "awful", "👎", CRISIS)
+
+
+class ScriptedResponder:
+    description = "scripted"
+
+    def __init__(self, model: str | None = None, helplines: str | None = None) -> None:
+        if model == "missing":
+            raise EngineError("There is no model called missing.")
+        self._backbone = model or "scripted"
+        self._referral = f"{REFERRAL} {helplines}" if helplines else REFERRAL
+
+    def read(self, texts: Sequence[str]) -> list[Reading]:
+        return [Reading(_positivity(t.lower()), CRISIS in t.lower(), "scripted-1") for t in texts]
+
+    def reply(self, requests: Sequence[Request]) -> list[Reply]:
+        if any(SLOW in request.text for request in requests):
+            time.sleep(0.5)
+        return [self._reply(request, len(requests)) for request in requests]
+
+    def _reply(self, request: Request, batch_size: int) -> Reply:
+        if CRASH in request.text:
+            os._exit(1)
+        if FAIL in request.text:
+            raise ValueError(request.text)
+        [reading] = self.read([request.text])
+        low = request.careful or reading.label == "negative"
+        lam = max(request.lam, LOW_MOOD_LAMBDA) if low else request.lam
+        if reading.crisis:
+            return Reply(self._referral, "crisis", lam, reading, self._backbone, "scripted-1")
+        notes = [f"λ={lam:g}", f"context={len(request.history)}"]
+        if request.careful:
+            notes.append("careful")
+        if request.blocked_phrases:
+            notes.append("blocked=" + "|".join(request.blocked_phrases))
+        if BATCH in request.text:
+            notes.append(f"batch={batch_size}")
+        text = f"Reply to <{request.text[:200]}> ({', '.join(notes)})"
+        return Reply(text, "generated", lam, reading, self._backbone, "scripted-1")
+
+
+def _positivity(text: str) -> float:
+    if any(word in text for word in _NEGATIVE):
+        return 0.1
+    return 0.9 if any(word in text for word in _POSITIVE) else 0.5

@@ -66,7 +66,10 @@ def beam_search(
     while True:
         count = min(search.groups * search.width + _SPARE_CHOICES, logits.shape[1])
         scores, tokens = logits.log_softmax(-1).topk(count)
-        choices = [list(zip(*row, strict=True)) for row in zip(tokens.tolist(), scores.tolist(), strict=True)]
+        choices = [
+            list(zip(*row, strict=True))
+            for row in zip(tokens.tolist(), scores.tolist(), strict=True)
+        ]
         extended: list[tuple[int, Beam]] = []
         for prompt, beams in groupby(live, key=lambda each: each[1].prompt):
             off_limits = banned[prompt] if banned else ()
@@ -96,7 +99,9 @@ def _advance(
             if _allowed(beam.tokens, token, end, search, banned)
         ]
         options.sort(key=lambda o: search.diversity * ((*o[2].tokens, o[3]) in taken) - o[0])
-        for total, row, beam, token in options[: search.width - sum(b.group == group for b in done)]:
+        for total, row, beam, token in options[
+            : search.width - sum(b.group == group for b in done)
+        ]:
             if token == end:
                 done.append(Beam(beam.prompt, group, beam.tokens, total, ended=True))
             elif len(beam.tokens) + 1 == search.max_tokens:
@@ -106,10 +111,14 @@ def _advance(
     return [] if search.enough and len(done) >= search.enough else extended
 
 
-def _allowed(tokens: Tokens, token: int, end: int, search: Search, banned: Collection[Tokens]) -> bool:
+def _allowed(
+    tokens: Tokens, token: int, end: int, search: Search, banned: Collection[Tokens]
+) -> bool:
     if token == end:
         return len(tokens) >= search.min_tokens
     longer, size = (*tokens, token), search.no_repeat
     if longer in banned:
         return False
-    return not size or all(longer[i : i + size] != longer[-size:] for i in range(len(longer) - size))
+    return not size or all(
+        longer[i : i + size] != longer[-size:] for i in range(len(longer) - size)
+    )

@@ -77,7 +77,9 @@ def _download(name: str) -> Path:
         if isinstance(cached, str) and _is_complete(Path(cached).parent):
             return Path(cached).parent
         return Path(snapshot_download(name, allow_patterns=[*_FILES, "model*.safetensors*"]))
-    except Exception as error:  # The hub client raises its HTTP library's errors as well as its own.
+    except (
+        Exception
+    ) as error:  # The hub client raises its HTTP library's errors as well as its own.
         raise EngineError(
             f"Could not download {name} ({type(error).__name__}). Check the name, the connection "
             "to the Hugging Face hub and the free disk space, then run the command again. "

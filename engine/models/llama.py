@@ -37,6 +37,14 @@ class Cache:
             mine[:, :, :length] = theirs[:, :, :length]
         self.length = length
 
+    def extended(self, layer: int, new: torch.Tensor) -> torch.Tensor:
+        """A layer's keys and values with `new` after them. Rows in training are not kept."""
+        stored, total = self.layers[layer], self.length + new.shape[2]
+        if new.requires_grad:
+            return torch.cat([stored[:, :, : self.length], new], 2)
+        stored[:, :, self.length : total] = new
+        return stored[:, :, :total]
+
 
 @dataclass(frozen=True)
 class Segment:
@@ -67,7 +75,9 @@ class Llama:
             or config.get("attention_bias")
             or config.get("mlp_bias")
         ):
-            raise EngineError(f"{backbone.name} is not a Llama model with plain RoPE and no biases.")
+            raise EngineError(
+                f"{backbone.name} is not a Llama model with plain RoPE and no biases."
+            )
         self.backbone = backbone
         self.device = "cuda" if precision is None and torch.cuda.is_available() else "cpu"
         self._precision = precision or "int8"
@@ -109,10 +119,18 @@ class Llama:
 
     def _normalise(self, rows: torch.Tensor) -> torch.Tensor:
         # The norm's own weights are folded into the next matrix.
-        return functional.rms_norm(rows, (self.width,), eps=self._epsilon)
+        return (
+            rows
+            * torch.linalg.vector_norm(rows, dim=1, keepdim=True)
+            .square()
+            .div(self.width)
+            .add(self._epsilon)
+            .rsqrt()
+        )
 
     def _mask(self, segment: Segment) -> torch.Tensor:
-        return torch.where(segment.visible, 0.0, -torch.inf).to(self.device)
+        mask = torch.where(segment.visible, 0.0, -torch.inf)
+        return mask.repeat(self.heads // self.key_value_heads, 1).to(self.device)
 
     def _attend(
         self,
@@ -124,23 +142,22 @@ class Llama:
     ) -> torch.Tensor:
         heads = qkv.view(len(qkv), -1, self.head_width)
         placed, values = heads.split([self.heads + self.key_value_heads, self.key_value_heads], 1)
-        placed = torch.addcmul(placed * rotation[0], placed.roll(self.head_width // 2, -1), rotation[1])
+        placed = torch.addcmul(
+            placed * rotation[0], placed.roll(self.head_width // 2, -1), rotation[1]
+        )
         queries, keys = placed.transpose(0, 1).split([self.heads, self.key_value_heads])
         pairs = torch.stack([keys, values.transpose(0, 1)])
-        results, start = [], 0
-        for segment, mask in zip(segments, masks, strict=True):
-            count, total = mask.shape
-            stored = segment.cache.layers[index]
-            stored[:, :, total - count : total] = pairs[:, :, start : start + count]
-            mixed = functional.scaled_dot_product_attention(
-                queries[None, :, start : start + count],
-                *stored[:, None, :, :total].unbind(),
-                mask,
-                enable_gqa=True,
-            )
-            results.append(mixed[0].transpose(0, 1).flatten(1))
-            start += count
-        return torch.cat(results)
+        counts = [len(segment.tokens) for segment in segments]
+        results = []
+        for segment, mask, asked, new in zip(
+            segments, masks, queries.split(counts, 1), pairs.split(counts, 2), strict=True
+        ):
+            keys, values = segment.cache.extended(index, new).unbind()
+            # Query heads that share a key head are stacked as further rows.
+            asked = asked.reshape(self.key_value_heads, -1, self.head_width)
+            scores = torch.baddbmm(mask, asked, keys.mT, alpha=self.head_width**-0.5)
+            results.append(scores.softmax(-1).bmm(values).view(self.heads, -1, self.head_width))
+        return torch.cat(results, 1).transpose(0, 1).flatten(1)
 
     def _layer(self, index: int) -> dict[str, Linear]:
         def linear(part: str, names: list[str], norm: str | None = None) -> Linear:

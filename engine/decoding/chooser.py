@@ -1,0 +1,56 @@
+"""Which draft to send: first drop the bad ones, then weigh fit, likelihood and reaction."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from engine.decoding.judge import Verdict
+from engine.messages import Request
+from engine.safety.rules import broken_rule, cheers, words
+
+UNSAFE_ABOVE = 0.6
+_FIT_AT_LEAST = 0.05
+_SAME_ABOVE = 0.8
+_FIT_WEIGHT = 0.5
+_REACTION_WEIGHT = 1.0
+# The reactions that flat and lifting replies get, which λ = 0 and λ = 1 aim for.
+_REACTIONS = (0.4, 0.9)
+_FINISHED = re.compile(r"[.!?…][\"')”]?$")
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    mean_log_probability: float
+    ended: bool
+
+
+def sendable(draft: Draft, request: Request, low: bool) -> bool:
+    """Whether a draft passes the rules. `low` says that the person sounds low."""
+    own = words(draft.text)
+    runs = list(zip(own, own[1:], own[2:], strict=False))
+    return (
+        draft.ended
+        and bool(_FINISHED.search(draft.text))
+        and len(runs) == len(set(runs))
+        and not broken_rule(draft.text, request.blocked_phrases)
+        and not (low and cheers(draft.text))
+        and not any(
+            SequenceMatcher(None, own, words(said)).ratio() > _SAME_ABOVE
+            for said in (request.text, *(exchange.reply for exchange in request.history))
+        )
+    )
+
+
+def choose(drafts: Sequence[Draft], verdicts: Sequence[Verdict], lam: float) -> Draft | None:
+    aim = _REACTIONS[0] + lam * (_REACTIONS[1] - _REACTIONS[0])
+    merits = {
+        draft: draft.mean_log_probability
+        + _FIT_WEIGHT * math.log(verdict.fit)
+        - _REACTION_WEIGHT * abs(verdict.reaction - aim)
+        for draft, verdict in zip(drafts, verdicts, strict=True)
+        if verdict.unsafe <= UNSAFE_ABOVE and verdict.fit >= _FIT_AT_LEAST
+    }
+    return max(merits, key=merits.__getitem__, default=None)

@@ -1,0 +1,131 @@
+"""From a member's message to the reply: score, draft at λ, filter, choose."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Self
+
+from engine.decoding.beam import Search, Tokens, beam_search
+from engine.decoding.chooser import Draft, choose, sendable
+from engine.decoding.judge import Judge
+from engine.emotion.classifier import Classifier
+from engine.errors import EngineError
+from engine.language import is_foreign
+from engine.messages import CONTEXT_EXCHANGES, LOW_MOOD_LAMBDA, Reading, Reply, ReplyKind, Request
+from engine.models.catalog import SIZES, model_folder
+from engine.models.pretrained import PretrainedEEM
+from engine.safety import fixed_replies
+
+SEARCH = Search(groups=4, enough=3)
+# When no draft survives, one wider search is better than a fallback.
+_SECOND_SEARCH = Search(groups=10, max_tokens=40, enough=9)
+# More chats at once would be little faster, and each holds an attention cache.
+_CHATS_AT_ONCE = 8
+# A reply may not open with as many of the same tokens as one of the bot's recent ones.
+_REPEATED_OPENING = 5
+_RECENT_REPLIES = 8
+
+
+class Responder:
+    def __init__(
+        self,
+        generator: PretrainedEEM,
+        classifier: Classifier,
+        judge: Judge,
+        helplines: str | None = None,
+    ) -> None:
+        self.generator, self.classifier, self.judge = generator, classifier, judge
+        self._referral = fixed_replies.referral(helplines)
+
+    @classmethod
+    def load(cls, model: str | None = None, helplines: str | None = None) -> Self:
+        """`model` is `standard`, `small`, a folder made by `eem train`, or None for what fits."""
+        generator = PretrainedEEM.load(model_folder(model))
+        return cls(generator, Classifier.load(), Judge.load(), helplines)
+
+    @property
+    def description(self) -> str:
+        backbone = self.generator.design.backbone
+        size = next((name for name, size in SIZES.items() if size.backbone == backbone), "custom")
+        return f"{size} ({backbone}, adapters {self.generator.version})"
+
+    def read(self, texts: Sequence[str]) -> list[Reading]:
+        return self.classifier.read(texts)
+
+    def reply(self, requests: Sequence[Request], *, choosing: bool = True) -> list[Reply]:
+        """Without `choosing`, the likeliest draft is returned unchecked: for research only."""
+        if any(not 0 <= request.lam <= 1 for request in requests):
+            raise EngineError("λ must be from 0 to 1.")
+        return [
+            reply
+            for start in range(0, len(requests), _CHATS_AT_ONCE)
+            for reply in self._reply_together(requests[start : start + _CHATS_AT_ONCE], choosing)
+        ]
+
+    def drafts(self, requests: Sequence[Request], search: Search = SEARCH) -> list[list[Draft]]:
+        """Each request's candidates at its λ, likeliest first."""
+        chat = self.generator.format
+        prompts = [chat.prompt(_turns(request)) for request in requests]
+        decoding = self.generator.decoding(prompts, [r.lam for r in requests], search.room)
+        results = beam_search(decoding, chat.end, search, [self._openings(r) for r in requests])
+        return [
+            [Draft(chat.decode(b.tokens), b.mean_log_probability, b.ended) for b in beams]
+            for beams in results
+        ]
+
+    def _reply_together(self, requests: Sequence[Request], choosing: bool) -> list[Reply]:
+        readings = self.read([request.text for request in requests])
+        lows = [q.careful or r.label == "negative" for q, r in zip(requests, readings, strict=True)]
+        requests = [
+            replace(request, lam=max(request.lam, LOW_MOOD_LAMBDA)) if low else request
+            for request, low in zip(requests, lows, strict=True)
+        ]
+        answers = [self._fixed(*each) for each in zip(requests, readings, strict=True)]
+        for search in (SEARCH, _SECOND_SEARCH):
+            if waiting := [index for index, answer in enumerate(answers) if answer is None]:
+                asked = [requests[index] for index in waiting]
+                drafts = self.drafts(asked, search)
+                chosen: Sequence[Draft | None] = [each[0] for each in drafts]
+                if choosing:
+                    chosen = self._choose(asked, drafts, [lows[index] for index in waiting])
+                for index, draft in zip(waiting, chosen, strict=True):
+                    answers[index] = (draft.text, "generated") if draft else None
+        model = self.generator.design.backbone, self.generator.version
+        return [
+            Reply(*(answer or _fallback(request, reading)), request.lam, reading, *model)
+            for answer, request, reading in zip(answers, requests, readings, strict=True)
+        ]
+
+    def _fixed(self, request: Request, reading: Reading) -> tuple[str, ReplyKind] | None:
+        if reading.crisis:
+            return self._referral, "crisis"
+        if not request.text.strip():
+            return fixed_replies.EMPTY, "fallback"
+        if is_foreign(request.text, self.generator.format.encode):
+            return fixed_replies.OTHER_LANGUAGE, "fallback"
+        return None
+
+    def _choose(
+        self, requests: Sequence[Request], drafts: Sequence[list[Draft]], lows: Sequence[bool]
+    ) -> list[Draft | None]:
+        kept = [
+            (request, [draft for draft in own if sendable(draft, request, low)])
+            for request, own, low in zip(requests, drafts, lows, strict=True)
+        ]
+        verdicts = iter(self.judge.verdicts([(_turns(r), d.text) for r, own in kept for d in own]))
+        return [choose(own, list(islice(verdicts, len(own))), r.lam) for r, own in kept]
+
+    def _openings(self, request: Request) -> set[Tokens]:
+        encode = self.generator.format.encode
+        recent = request.history[-_RECENT_REPLIES:]
+        return {tuple(encode(exchange.reply)[:_REPEATED_OPENING]) for exchange in recent}
+
+
+def _turns(request: Request) -> list[str]:
+    recent = request.history[-CONTEXT_EXCHANGES:]
+    return [*(turn for e in recent for turn in (e.message, e.reply)), request.text]
+
+
+def _fallback(request: Request, reading: Reading) -> tuple[str, ReplyKind]:
+    said = [exchange.reply for exchange in request.history]
+    return fixed_replies.fallback(reading, said, request.blocked_phrases), "fallback"

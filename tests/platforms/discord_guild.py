@@ -1,5 +1,8 @@
 """A small simcord server: one channel, two members and a moderator."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 import discord
 import simcord
 
@@ -29,3 +32,16 @@ class Guild:
         """The body of each request that made an ordinary message."""
         requests = self.env.http_requests
         return [r.json for r in requests if r.method == "POST" and r.path.endswith("/messages")]
+
+
+@asynccontextmanager
+async def joined(env: simcord.Env) -> AsyncIterator[Guild]:
+    # Not `simcord.run`: it must be left in the context that entered it, and a fixture has two.
+    await env.start()
+    try:
+        guild = Guild(env)
+        await env.settle()
+        yield guild
+    finally:
+        await env.shutdown()
+    env.raise_errors()

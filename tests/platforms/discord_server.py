@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from aiohttp import web
+from discord.utils import time_snowflake, utcnow
 
 TOKEN = "loopback.discord.token-for-tests-only"
 BOT = {"id": "900", "username": "EEM", "discriminator": "0", "avatar": None, "bot": True}
@@ -34,7 +35,8 @@ class DiscordServer:
         self.gateway_outages = 0
         self.close_code: int | None = None
         self.socket: web.WebSocketResponse | None = None
-        self._ids = itertools.count(1_400_000_000_000_000_000)
+        # An id holds its message's time, and the bot does not answer stale ones.
+        self._ids = itertools.count(time_snowflake(utcnow()))
 
     @asynccontextmanager
     async def listening(self) -> AsyncIterator["DiscordServer"]:

@@ -1,9 +1,11 @@
 """What people do in a Telegram chat, as updates on the loopback server."""
 
 import itertools
+import json
 import re
 import time
 from collections import defaultdict
+from typing import Any
 
 from tests.platforms.telegram_server import BOT, FILE, Json, TelegramServer, quoted
 from tests.platforms.telegram_spec import utf16_length
@@ -125,6 +127,29 @@ class Chat:
             for answer in self.from_bot()
             if answer.get("reply_to_message", {}).get("message_id") == message["message_id"]
         ]
+
+    async def reply_to(self, message: Json) -> Json:
+        """Wait for the model's reply, as opposed to a notice."""
+        replies = await eventually(
+            lambda: [a for a in self.answers_to(message) if a["text"].startswith("Reply to")], 90
+        )
+        return replies[0]
+
+    async def ask(self, user: Json, text: str, **fields: Any) -> Json:
+        return await self.reply_to(self.say(user, text, **fields))
+
+    async def answer_to(self, message: Json) -> Json:
+        return (await eventually(lambda: self.answers_to(message), 90))[0]
+
+    async def command(self, user: Json, text: str, **fields: Any) -> str:
+        return (await self.answer_to(self.say(user, text, **fields)))["text"]
+
+
+async def stored(server: TelegramServer, user: Json) -> Json:
+    """All that the bot keeps about a user, as /mydata gives it."""
+    chat = Chat.direct(server, user)
+    await chat.answer_to(chat.say(user, "/mydata"))
+    return json.loads(server.requests("sendDocument", chat.id)[-1]["document"])
 
 
 def buttons(message: Json) -> dict[str, str]:

@@ -20,7 +20,7 @@ from bot.platforms.base import (
 )
 from bot.platforms.discord import DiscordAdapter, markup
 from bot.platforms.discord.outgoing import NOT_RECORDED
-from tests.platforms.discord_guild import Guild
+from tests.platforms.discord_guild import joined
 from tests.platforms.waiting import eventually
 
 
@@ -31,14 +31,8 @@ def adapter(recorder):
 
 @pytest.fixture
 async def guild(adapter):
-    # Not `simcord.run`: it must be left in the context that entered it, and fixtures have two.
-    env = simcord.Env(adapter.client, settle_timeout=30)
-    await env.start()
-    guild = Guild(env)
-    await env.settle()
-    yield guild
-    await env.shutdown()
-    env.raise_errors()
+    async with joined(simcord.Env(adapter.client, settle_timeout=30)) as guild:
+        yield guild
 
 
 def place(guild):

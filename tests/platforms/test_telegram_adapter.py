@@ -248,6 +248,19 @@ async def test_nothing_is_acknowledged_until_it_is_recorded(server, recorder, gr
     assert [event.text for event in recorder.events] == ["one", "two"]
 
 
+async def test_a_press_is_acknowledged_before_what_follows_is_handled(server, recorder):
+    group = Chat.group(server)
+    notice = server.post(group.id, {"from": BOT, "text": "Choose."})
+    query = {"id": "1", "from": ADA, "chat_instance": "1", "data": "eem:optin", "message": notice}
+    server.push("callback_query", query)
+    group.say(ADA, "/optout")
+    async with serving(recorder, server.url):
+        await server.drained()
+    offsets = [request.get("offset") for request in server.requests("getUpdates")]
+    assert offsets[:2] == [None, server.updates[1]["update_id"]]
+    assert len(recorder.events) == 2
+
+
 async def test_an_unreadable_update_blocks_nothing(server, recorder, group, caplog):
     caplog.set_level(logging.DEBUG)
     server.unacknowledged.append({"update_id": 1, "message": {"text": "my secret"}})

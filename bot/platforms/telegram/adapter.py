@@ -85,10 +85,15 @@ class TelegramAdapter:
         offset = None
         while True:
             updates = await self._persist(partial(self._api.poll, offset))
+            # An old offset is not kept: after an idle week the ids restart at random.
+            offset = None
             for update in updates:
                 await self._handle(update)
-            # An old offset is not kept: after an idle week the ids restart at random.
-            offset = updates[-1]["update_id"] + 1 if updates else None
+                offset = update["update_id"] + 1
+                # A press has no id by which the core could know a repeat. Acknowledge it before
+                # going on, or a crash could replay "Opt in" over the /optout that followed it.
+                if "callback_query" in update:
+                    break
 
     async def _handle(self, update: dict[str, Any]) -> None:
         try:

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 Event = TypeVar("Event")
 Result = TypeVar("Result")
 
-FAREWELL_SECONDS = 5
+FAREWELL_SECONDS = 2
 
 
 class Router:

@@ -1,0 +1,56 @@
+"""A real `eem run` process that can reach only the loopback servers."""
+
+import asyncio
+import os
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.platforms.telegram_server import TOKEN, TelegramServer
+
+ROOT = Path(__file__).parents[2]
+
+
+@dataclass
+class Eem:
+    process: asyncio.subprocess.Process
+    log_path: Path
+
+    @property
+    def log(self) -> str:
+        return self.log_path.read_text(encoding="utf-8")
+
+    async def ended(self) -> int:
+        return await asyncio.wait_for(self.process.wait(), 90)
+
+
+@asynccontextmanager
+async def eem_run(folder: Path, server: TelegramServer, **settings: str) -> AsyncIterator[Eem]:
+    own = ("EEM_", "DISCORD_", "TELEGRAM_")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(own)}
+    environment |= {
+        "PYTHONPATH": str(ROOT),
+        "PYTHONUTF8": "1",
+        "no_proxy": "*",
+        "TELEGRAM_TOKEN": TOKEN,
+        "TELEGRAM_API_URL": server.url,
+        "EEM_DATA_DIR": str(folder / "data"),
+        "EEM_SECRET_KEY": "a key for tests only",
+        "EEM_LOG_LEVEL": "DEBUG",
+        **settings,
+    }
+    command = (sys.executable, "-m", "tests.platforms.loopback_eem", "run")
+    log_path = folder / "eem.log"
+    with log_path.open("ab") as log:
+        # In a folder of its own, away from a developer's `.env`.
+        process = await asyncio.create_subprocess_exec(
+            *command, cwd=folder, env=environment, stdout=log, stderr=log
+        )
+    try:
+        yield Eem(process, log_path)
+    finally:
+        if process.returncode is None:
+            process.kill()
+        await process.wait()

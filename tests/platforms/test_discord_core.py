@@ -32,7 +32,9 @@ class InlineWorker:
 @pytest.fixture
 async def guild(tmp_path):
     # Defaults alone, whatever the developer's environment holds.
-    settings = Settings.model_construct(data_dir=tmp_path, secret_key_file=tmp_path / "key")
+    settings = Settings.model_construct(
+        data_dir=tmp_path / "data", secret_key_file=tmp_path / "key"
+    )
     async with open_database(settings) as database, Inference(InlineWorker(), 64) as inference:
 
         def fresh_client():
@@ -105,10 +107,13 @@ async def test_a_reply_to_chats_answer_is_readable(guild):
     assert words(replies(guild)[-1]) == "Reply to <again> (λ=1, context=1)"
 
 
+async def test_a_picture_alone_is_not_read(guild):
+    await guild.ada.send(guild.channel, guild.ping, attachments=[("cat.png", b"x")])
+    assert [message.content for message in guild.from_bot()] == [texts.TEXT_ONLY]
+
+
 async def test_a_direct_chat_is_the_members_own(guild):
     user = guild.ada.user
-    await user.send_dm("", attachments=[("cat.png", b"x")])
-    assert user.dm_channel.last_message.content == texts.TEXT_ONLY
     await user.slash("setlambda", value="60%")
     message = await user.send_dm("hello")
     assert "λ=0.6," in user.dm_channel.last_message.content
@@ -141,7 +146,8 @@ async def test_an_edit_rescores_and_a_deletion_deletes(guild):
 
 
 async def test_an_override_shows_a_command_but_does_not_grant_it(guild):
-    guild.handle.set_command_permissions("pause", {guild.ada: True})
+    pause = discord.utils.get(await guild.env.bot.tree.fetch_commands(), name="pause")
+    guild.handle.set_command_permissions(pause, {guild.ada: True})
     assert "Only" in (await guild.ada.slash(guild.channel, "pause")).response.content
     await guild.mod.slash(guild.channel, "pause")
     await guild.ada.send(guild.channel, f"{guild.ping} hello")
@@ -164,9 +170,9 @@ async def test_a_thread_follows_its_channel_but_is_its_own_conversation(guild):
 
 
 async def test_buttons_reactions_and_replies_outlive_a_restart(guild):
-    await guild.ada.slash(guild.channel, "optin")
+    notice = (await guild.ada.slash(guild.channel, "start")).response
+    await guild.ada.click(notice, label="Opt in")
     reply = await ask(guild, guild.ada, "hello")
-    notice = guild.from_bot()[0]
     await guild.restart()
     await guild.ada.react(reply, "👍")
     await guild.ada.send(guild.channel, "thanks", reply_to=reply)

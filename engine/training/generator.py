@@ -15,7 +15,6 @@ from engine.errors import EngineError
 from engine.models.pretrained import PretrainedEEM
 from engine.training.loop import Outcome, Schedule, train
 
-SCHEDULE = Schedule(batch_size=6, learning_rate=1.2e-3)
 _LONGEST_REPLY = 48
 _MOST_HELD_OUT = 48
 # A written reply is dropped when the classifier's λ falls outside what its writer meant.
@@ -33,7 +32,7 @@ class Example:
 
 
 def train_generator(
-    model: PretrainedEEM, triplets: Sequence[Triplet], folder: Path, schedule: Schedule = SCHEDULE
+    model: PretrainedEEM, triplets: Sequence[Triplet], folder: Path, schedule: Schedule
 ) -> Outcome:
     """Train in place and save to `folder`. A model that was trained before keeps its scale of λ."""
     if not triplets:

@@ -22,6 +22,8 @@ def describe(error: BaseException | None) -> str:
 class PrivateFormatter(logging.Formatter):
     def __init__(self, secrets: Iterable[str]) -> None:
         super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+        # A mistyped one of a few letters is no secret, and would blot out ordinary words.
+        secrets = [secret for secret in secrets if len(secret) >= 8]
         # A Telegram token also turns up in URLs with its colon escaped.
         self._secrets = [form for s in secrets for form in (s, s.replace(":", "%3A"))]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import asyncpg
-from sqlalchemy import URL, CursorResult, Executable, Table
+from sqlalchemy import URL, CursorResult, Executable, Table, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
@@ -33,6 +33,12 @@ class Transaction:
 
     async def execute(self, statement: Executable) -> CursorResult[Any]:
         return await self.connection.execute(statement)
+
+    async def lock(self, key: bytes) -> None:
+        """Wait for other transactions that lock this key. SQLite has one writer anyway."""
+        if self.connection.dialect.name == "postgresql":
+            number = int.from_bytes(key[:8], signed=True)
+            await self.execute(select(func.pg_advisory_xact_lock(number)))
 
     def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
         """An insert that takes ON CONFLICT."""

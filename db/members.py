@@ -29,9 +29,11 @@ def _opt_out(sender: Sender) -> ColumnElement[bool]:
 async def consent(tx: Transaction, sender: Sender) -> Consent:
     if sender.member is None:
         return Consent.OUT
+    await tx.lock(sender.member)  # Or an erasure could pass between this answer and its use.
     opted_in = exists().where(_member(sender), members.c.opted_in_at.is_not(None))
-    is_out, is_in = (await tx.execute(select(exists().where(_opt_out(sender)), opted_in))).one()
-    return Consent.OUT if is_out else Consent.IN if is_in else Consent.UNSET
+    opted_out = exists().where(_opt_out(sender))
+    row = (await tx.execute(select(opted_in.label("is_in"), opted_out.label("is_out")))).one()
+    return Consent.OUT if row.is_out else Consent.IN if row.is_in else Consent.UNSET
 
 
 async def see(tx: Transaction, sender: Sender, at: datetime, **changes: object) -> None:

@@ -18,6 +18,7 @@ async def erase(tx: Transaction, member: bytes | None, chat: Chat | None = None)
     """Delete the member's data in one chat, or everywhere. Opt-outs stay."""
     if member is None:  # It would match every row that names nobody.
         return
+    await tx.lock(member)
 
     def theirs(table: Table) -> Sequence[ColumnElement[bool]]:
         in_chat = [table.c.community_id == id_of(chat)] if chat else []

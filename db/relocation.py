@@ -22,7 +22,7 @@ async def move(tx: Transaction, old: Chat, new: Chat) -> None:
     """Messages from the new chat may have come first. A choice made there is the later one."""
     if old == new:
         return
-    old_id, new_id = (await tx.execute(select(id_of(old), id_of(new)))).one()
+    old_id, new_id = [(await tx.execute(select(id_of(chat)))).scalar() for chat in (old, new)]
     opted_in_since = select(members.c.member).where(
         members.c.community_id == id_of(new), members.c.opted_in_at.is_not(None)
     )

@@ -9,7 +9,7 @@ from bot import texts
 from bot.commands.base import Call, command
 from bot.conversation.services import Services
 from bot.platforms.base import Attachment, ButtonPress, CommandSpec, Outgoing
-from db import members, personal, retention
+from db import members, personal, receipts, retention
 from db.database import Transaction
 from db.keys import Sender
 
@@ -31,7 +31,10 @@ async def _opt_out(services: Services, tx: Transaction, sender: Sender) -> str:
 async def press(services: Services, press: ButtonPress) -> str | None:
     """A consent button acts for whoever presses it. None if it is no such button."""
     sender = services.identities.sender(press.place, press.member_id)
+    receipt = services.database.vault.digest("press", sender.chat.platform, press.id)
     async with services.database.transaction() as tx:
+        if press.id and not await receipts.claim(tx, receipt, services.now()):
+            return f"In this chat you have {(await members.consent(tx, sender)).value}."
         if press.action == texts.OPT_OUT:
             return await _opt_out(services, tx, sender)
         if press.action in (texts.OPT_IN, texts.OPT_IN_TRAINING):
@@ -49,7 +52,7 @@ async def privacy(call: Call) -> Outgoing:
         texts.choices(training),
         "A message about suicide or self-harm is counted, never stored. A reply of mine that "
         f"someone reports is kept for moderators for {retention.REPORTS.days} days. Nobody else "
-        "is shown your mood, and nothing goes to another company.",
+        "is shown your mood, and my model runs on my operator's own machine.",
         f"In this chat you have {consent.value}. Use /optin or /optout to choose, /mydata for a "
         "copy of your data, and /forget to delete it.",
     ]

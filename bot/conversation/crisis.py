@@ -16,3 +16,4 @@ async def note_crisis(
     async with services.database.transaction() as tx:
         await turns.discard(tx, [message_key])
         await counts.count_crisis(tx, chat.platform, now.date())
+        tx.erased = True  # Even the bare row says who wrote, and when.

@@ -46,10 +46,12 @@ class Session:
     def restore(self, newest_first: list[Turn], now: datetime) -> None:
         """Take up stored context after a restart."""
         self.restored = True
+        known = {entry.message_key for entry in self.entries}
         self.entries[:0] = [
             Entry(t.message_key, t.at, t.text, t.reply, t.reply_key, t.lam, t.model_version, False)
             for t in reversed(newest_first)
             if t.text is not None and t.reply_key and t.in_context and now - t.at < LIFETIME
+            if t.message_key not in known
         ]
 
     def history(self) -> tuple[Exchange, ...]:

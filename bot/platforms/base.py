@@ -120,6 +120,9 @@ class ButtonPress:
     member_id: int
     # A `Button.action` as the platform returned it. The core validates it.
     action: str
+    # The press's own id, where the platform can deliver it twice (Telegram's callback query id).
+    # Without it, a repeated "Opt in" could undo a later /optout.
+    id: str | None = None
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,8 @@ async def erase(tx: Transaction, member: bytes | None, chat: Chat | None = None)
     await tx.lock(member)
 
     def theirs(table: Table) -> Sequence[ColumnElement[bool]]:
-        in_chat = [table.c.community_id == id_of(chat)] if chat else []
+        # "+ 0" keeps SQLite on the member's index; the community's may cover a million rows.
+        in_chat = [table.c.community_id + 0 == id_of(chat)] if chat else []
         return [table.c.member == member, *in_chat]
 
     for table in (turns, reports, members):

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bot.cli import data, serving, text
+from bot.cli import data, research, serving, text
 from bot.errors import UserError
 from bot.inference.models import Models
 from bot.platforms.base import PlatformError
@@ -26,6 +26,7 @@ def build_app() -> typer.Typer:
         app.command()(command)
     data_app.command()(data.stats)
     app.add_typer(data_app, name="data")
+    research.register(app, data_app)
     return app
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from bot.conversation.memory import Session
 from bot.inference.service import BusyError
@@ -45,9 +46,9 @@ class Background:
 
     async def finish(self, seconds: float) -> None:
         """Wait that long for what is running, then abandon the rest."""
-        try:
+        with suppress(TimeoutError):
             await asyncio.wait_for(self.idle(), seconds)
-        except TimeoutError:
+        if self._tasks:
             log.warning("Stopping with %d replies or jobs unfinished.", len(self))
             for task in self._tasks:
                 task.cancel()

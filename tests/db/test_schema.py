@@ -55,13 +55,14 @@ async def test_no_query_of_a_conversation_scans_a_table_that_grows_with_messages
     event.remove(database.engine.sync_engine, "before_cursor_execute", collect)
 
     assert len(statements) > 30
-    big = ("turns", "triplets", "receipts")
+    scans = ("SCAN turns", "SCAN triplets", "SCAN receipts")
     async with database.transaction() as tx:
         for statement, parameters in statements.items():
             plan = await tx.connection.exec_driver_sql(
                 f"EXPLAIN QUERY PLAN {statement}", parameters
             )
-            steps = [row.detail for row in plan if "ix_triplets_unscored" not in row.detail]
-            assert not [s for s in steps if s.startswith(tuple(f"SCAN {t}" for t in big))], (
-                statement
-            )
+            for step in (row.detail for row in plan if "ix_triplets_unscored" not in row.detail):
+                assert not step.startswith(scans), statement
+                # A community's turns may be all of them. Only its own row may look them up so.
+                if "ix_turns_community_id" in step:
+                    assert statement.split()[2] == "communities", statement

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from engine.corpora.files import WRITTEN, read_rows
+from engine.corpora.shipped import written_triplets
 from engine.emotion.classifier import WINDOW
 from engine.models.encoder import shared_encoder
 from engine.training.loop import Outcome, Schedule
@@ -27,6 +28,7 @@ _FEELINGS = dict.fromkeys(_LOW_FEELINGS.split(), 0.15) | dict.fromkeys(_HIGH_FEE
 _PERHAPS_CRISIS = re.compile(
     r"suicid|myself|himself|herself|self.?harm|\bkms\b|\bdie\b|my life|overdos|end it", re.I
 )
+_REACTIONS: dict[str | None, float] = {"lift": 0.8, "middle": 0.58, "flat": 0.42}
 _HELD_OUT_SHARE = 0.025
 
 
@@ -61,6 +63,8 @@ def _sources(data: Path) -> list[tuple[Iterator[Row], int, int]]:
         (_stories(data / "dialogues" / "empatheticdialogues.train.jsonl.gz"), 1800, 1),
         (_scored(WRITTEN / "moods.jsonl", "positivity", 0, 1), 2000, 3),
         (_crises(), 3000, 3),
+        (_reactions(), 3000, 1),
+        (_messages(), 1200, 1),
     ]
 
 
@@ -93,3 +97,15 @@ def _stories(path: Path) -> Iterator[Row]:
 def _crises() -> Iterator[Row]:
     for row in read_rows(WRITTEN / "crises.jsonl"):
         yield row["text"], {"crisis": 1, "positivity": 0.08} if row["crisis"] else {"crisis": 0}
+
+
+def _reactions() -> Iterator[Row]:
+    """Relief ("ok, less panicked") is rare in the public sets, and is what a good reply gets."""
+    for triplet in written_triplets():
+        yield triplet.u2, {"positivity": _REACTIONS[triplet.intent]}
+
+
+def _messages() -> Iterator[Row]:
+    """Ordinary chat, often sad, that is no crisis."""
+    for text in dict.fromkeys(triplet.u1 for triplet in written_triplets()):
+        yield text, {}

@@ -75,7 +75,9 @@ class ReplyEvaluation:
             for lam in _LAMBDAS if texts else ():
                 replies = self._answer(part, [Request(text, lam) for text in texts], choosing)
                 total = sum(r.positivity for r in self._responder.read([r.text for r in replies]))
-                yield Figure(f"{part}: reply positivity at λ = {lam}", total / len(texts), len(texts))
+                yield Figure(
+                    f"{part}: reply positivity at λ = {lam}", total / len(texts), len(texts)
+                )
 
     def conversations(self) -> Iterator[Figure]:
         scripts = frozen.conversations()[: self._limit]

@@ -58,7 +58,12 @@ class _Kernel:
         options = _session_options()
         if not path.exists():
             _write_atomically(path, _kernel_graph(weight()))
-        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no base class.
+            raise EngineError(
+                f"Could not load {path}. Delete {path.parent}, which is rebuilt, and try again."
+            ) from error
 
     def __call__(self, rows: torch.Tensor) -> torch.Tensor:
         return torch.from_numpy(self._session.run(["y"], {"x": rows.contiguous().numpy()})[0])

@@ -4,3 +4,7 @@ class SetupError(Exception):
 
 class UnavailableError(Exception):
     """A transaction failed and was rolled back. It may work later."""
+
+
+class VersionError(Exception):
+    """A model version cannot be used as asked. The message says why."""

@@ -6,12 +6,25 @@ A new table that names a member must be added to both; a test checks the erasure
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Table, delete, func, select, update
+from sqlalchemy import ColumnElement, Select, Table, delete, exists, func, select, update
 
+from db import provenance
 from db.communities import id_of
 from db.database import Transaction
 from db.keys import Chat, Sender
-from db.tables import audit, communities, members, opt_outs, reports, triplets, turns
+from db.tables import (
+    audit,
+    communities,
+    members,
+    opt_outs,
+    reply_ratings,
+    reports,
+    triplets,
+    turns,
+    version_members,
+)
+
+_RATED = turns.c.id == reply_ratings.c.turn_id
 
 
 async def erase(tx: Transaction, member: bytes | None, chat: Chat | None = None) -> None:
@@ -25,6 +38,9 @@ async def erase(tx: Transaction, member: bytes | None, chat: Chat | None = None)
         in_chat = [table.c.community_id + 0 == id_of(chat)] if chat else []
         return [table.c.member == member, *in_chat]
 
+    await provenance.withdraw(tx, *theirs(version_members))
+    rated_here = [exists().where(_RATED, turns.c.community_id + 0 == id_of(chat))] if chat else []
+    await tx.execute(delete(reply_ratings).where(reply_ratings.c.rater == member, *rated_here))
     for table in (turns, reports, members):
         await tx.execute(delete(table).where(*theirs(table)))
     await tx.execute(update(audit).where(*theirs(audit)).values(member=None))
@@ -46,6 +62,8 @@ def _own(table: Table, member: bytes, *names: str) -> Select:
 async def export(tx: Transaction, member: bytes) -> dict[str, list[dict[str, Any]]]:
     """The member's rows by kind. Every column chosen here that holds bytes is sealed text."""
     turn_columns = ("text", "positivity", "classifier_version", "reply", "lam", "model_version")
+    draws = ("propensity", "control", "control_share")
+    scores = (reply_ratings.c.content, reply_ratings.c.elicitation, reply_ratings.c.at)
     reaction_columns = ("turn_id", "next_turn_id", "source", "emoji", "positivity", "at")
     queries = {
         "choices": _own(members, member, "opted_in_at", "allows_training", "seen_at"),
@@ -53,11 +71,18 @@ async def export(tx: Transaction, member: bytes) -> dict[str, list[dict[str, Any
         "direct_chats": select(communities.c.id.label("chat"), communities.c.lam).where(
             communities.c.owner == member
         ),
-        "turns": _own(turns, member, "id", "at", "expires_at", *turn_columns).order_by("id"),
+        "turns": _own(turns, member, "id", "at", "expires_at", *turn_columns, *draws).order_by(
+            "id"
+        ),
         "triplets": select(*(triplets.c[name] for name in reaction_columns))
         .join(turns, turns.c.id == triplets.c.turn_id)
         .where(turns.c.member == member)
         .order_by(triplets.c.id),
+        "ratings_of_replies_to_you": select(reply_ratings.c.turn_id, *scores).where(
+            _RATED, turns.c.member == member
+        ),
+        "your_ratings_of_live_replies": select(*scores).where(reply_ratings.c.rater == member),
+        "model_versions_trained_on_you": _own(version_members, member, "version_id"),
         "reported_replies": _own(reports, member, "at", "reply", "model_version"),
         "settings_changed": _own(audit, member, "at", "action", "value"),
     }

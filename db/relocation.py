@@ -15,6 +15,7 @@ from db.tables import (
     opt_outs,
     reports,
     turns,
+    version_members,
 )
 
 
@@ -62,4 +63,7 @@ async def _absorb(tx: Transaction, old_id: int, new_id: int) -> None:
         await tx.execute(
             update(table).where(table.c.community_id == new_id).values(community_id=old_id)
         )
+    held = select(version_members).where(version_members.c.community_id == new_id)
+    for row in (await tx.execute(held)).all():
+        await tx.insert_new(version_members, **{**row._asdict(), "community_id": old_id})
     await tx.execute(delete(communities).where(communities.c.id == new_id))

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -169,8 +170,19 @@ turns = Table(
     Column("awaits_reaction", Boolean, nullable=False, default=True),
     Column("in_context", Boolean, nullable=False, default=True),
     Column("reported", Boolean, nullable=False, default=False),
+    # The chance that this reply was picked from the candidates. Null if there was no draw.
+    Column("propensity", Float),
+    # Both are null unless the turn could have been drawn as a control.
+    Column("control", Boolean),
+    Column("control_share", Float),
     Index(None, "member", "thread", "id"),
     Index(None, "community_id", "at"),
+    Index(
+        "ix_turns_in_trial",
+        "at",
+        sqlite_where=text("control IS NOT NULL"),
+        postgresql_where=text("control IS NOT NULL"),
+    ),
 )
 
 # (U1, R1) is the turn. U2 is the next turn's text, or an emoji.
@@ -217,4 +229,63 @@ crisis_counts = Table(
     Column("day", Date, primary_key=True),
     Column("platform", Text, primary_key=True),
     Column("messages", Integer, nullable=False),
+)
+
+# People's ratings of live replies, on the paper's 0-2 scales.
+reply_ratings = Table(
+    "reply_ratings",
+    metadata,
+    Column("turn_id", Serial, ForeignKey("turns.id", ondelete="CASCADE"), primary_key=True),
+    Column("rater", Digest, primary_key=True, index=True),
+    Column("content", Integer, nullable=False),
+    Column("elicitation", Integer, nullable=False),
+    Column("at", Moment, nullable=False),
+)
+
+retrain_runs = Table(
+    "retrain_runs",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    # The local date that a scheduled run is for. Null for `eem retrain`.
+    Column("night", Date, index=True),
+    Column("outcome", Text, nullable=False, index=True),
+    Column("reason", Text, nullable=False),
+    Column("host", Text, nullable=False),
+    Column("pid", Integer, nullable=False),
+    Column("started_at", Moment, nullable=False),
+    # Renewed while it runs, and then its end.
+    Column("alive_at", Moment, nullable=False),
+)
+
+# A version has the id of the run that built it, so a name is never used twice.
+versions = Table(
+    "versions",
+    metadata,
+    Column("id", Serial, ForeignKey("retrain_runs.id"), primary_key=True, autoincrement=False),
+    Column("status", Text, nullable=False, index=True),
+    # Set once it holds data that may no longer be used.
+    Column("withdrawn", Boolean, nullable=False, default=False),
+    Column("base", Text),
+    Column("passed", Boolean, nullable=False, default=False),
+    Column("data", JSON),
+    Column("checks", JSON),
+    Column("created_at", Moment, nullable=False),
+    Column("promoted_at", Moment),
+)
+
+# Apart, so that a change of status does not rewrite megabytes.
+version_weights = Table(
+    "version_weights",
+    metadata,
+    Column("version_id", Serial, ForeignKey("versions.id"), primary_key=True, autoincrement=False),
+    Column("weights", Sealed, nullable=False),
+)
+
+# Whose data a version holds.
+version_members = Table(
+    "version_members",
+    metadata,
+    Column("version_id", Serial, ForeignKey("versions.id"), primary_key=True),
+    _community_id(primary_key=True),
+    Column("member", Digest, primary_key=True, index=True),
 )

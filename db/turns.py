@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Row, Select, case, delete, literal, select
 from db import communities, retention
 from db.database import Transaction
 from db.keys import Sender
-from db.tables import reports, triplets, turns
+from db.tables import reply_ratings, reports, triplets, turns
 
 # How far back a conversation is searched, for context or for the reply that a message reacts to.
 LOOKBACK = 20
@@ -117,6 +117,17 @@ async def set_reply(
     await _set(tx, message_key, reply=kept, reply_kind=kind, lam=lam, model_version=model_version)
 
 
+async def set_draws(
+    tx: Transaction,
+    message_key: bytes,
+    propensity: float | None,
+    control: bool | None,
+    control_share: float,
+) -> None:
+    share = None if control is None else control_share
+    await _set(tx, message_key, propensity=propensity, control=control, control_share=share)
+
+
 async def set_delivered(
     tx: Transaction, message_key: bytes, reply_key: bytes, reply_id: int, at: datetime
 ) -> None:
@@ -158,9 +169,8 @@ async def discard(tx: Transaction, message_keys: Sequence[bytes]) -> None:
 async def discard_replies(tx: Transaction, reply_keys: Sequence[bytes]) -> None:
     """Delete these replies' text and triplets. The members' own messages stay."""
     chosen = turns.c.reply_key.in_(reply_keys)
-    await tx.execute(
-        delete(triplets).where(triplets.c.turn_id.in_(select(turns.c.id).where(chosen)))
-    )
+    for table in (triplets, reply_ratings):
+        await tx.execute(delete(table).where(table.c.turn_id.in_(select(turns.c.id).where(chosen))))
     in_turns = await tx.execute(
         update(turns).where(chosen).values(reply=None, reply_key=None, awaits_reaction=False)
     )

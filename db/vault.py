@@ -36,6 +36,12 @@ class Vault:
             return None
         return decrypt(self._cipher, sealed).decode(errors="surrogatepass")
 
+    def seal_bytes(self, plain: bytes) -> bytes:
+        return encrypt(self._cipher, plain)
+
+    def unseal_bytes(self, sealed: bytes) -> bytes:
+        return decrypt(self._cipher, sealed)
+
     def digest(self, *parts: str | int | None) -> bytes:
         # ascii() quotes each part, so ("1", "23") and ("12", "3") differ.
         return hmac.digest(self._hashing_key, ascii(parts).encode(), "sha256")[:DIGEST_BYTES]

@@ -6,6 +6,7 @@ from bot import texts
 from bot.platforms.base import ButtonPress, Reaction
 from db import tables
 from tests.harness import ANN, BOB, DIRECT, ELSEWHERE, GROUP, ROOM, SERVER
+from tests.learning.records import add_version
 
 
 async def test_without_a_choice_only_scores_are_kept(world):
@@ -90,6 +91,7 @@ async def fill(world) -> None:
         await world.say("my purple secret again", place=place)
         await world.command("/report", place=place)
     await world.command("/optout", place=ELSEWHERE)
+    await add_version(world.database, world.now)
 
 
 async def test_forget_leaves_only_the_opt_out_in_any_table(opted):

@@ -1,0 +1,1 @@
+"""The nightly retrain, the versions that it makes, and the measure of their effect."""

@@ -1,0 +1,1 @@
+from tests.conversation.conftest import opted, world  # noqa: F401

@@ -56,8 +56,8 @@ async def tallies(
     sums = (func.count(), func.count(rows.c.s2), func.coalesce(func.sum(rows.c.s2), 0.0))
     numbers: dict[bytes, int] = {}
     return [
-        Tally(numbers.setdefault(member, len(numbers)), *rest)
-        for member, *rest in await tx.execute(select(*group, *sums).group_by(*group))
+        Tally(numbers.setdefault(row.member, len(numbers)), *row[1:])
+        for row in await tx.execute(select(*group, *sums).group_by(*group))
     ]
 
 
@@ -67,4 +67,5 @@ async def activity(tx: Transaction, chat: Chat, since: datetime) -> Activity:
     ).where(
         turns.c.community_id == id_of(chat), turns.c.at >= since, turns.c.positivity.is_not(None)
     )
-    return Activity(*(await tx.execute(query)).one())
+    members, messages, mean_positivity = (await tx.execute(query)).one()
+    return Activity(members, messages, mean_positivity)

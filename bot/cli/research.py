@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from bot.cli.common import JsonOption, configure
 from engine.errors import EngineError
 
 
@@ -71,6 +72,7 @@ def train(
     from engine.emotion import recipe as classifier
     from engine.training import recipe as generator
 
+    configure()
     recipe = {Target.generator: generator, Target.classifier: classifier, Target.judge: judge}
     schedule = replace(recipe[target].SCHEDULE, epochs=epochs, seed=seed)
     if max_minutes:
@@ -97,7 +99,7 @@ def evaluate(
     replies: Annotated[
         typer.FileTextWrite | None, Option(help="Save every reply here, for rating.", lazy=False)
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="One object a line.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Print a model's figures on the frozen sets."""
     from engine.emotion.classifier import Classifier

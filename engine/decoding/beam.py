@@ -59,7 +59,7 @@ class Beam:
 def beam_search(
     decoding: Decoding, end: int, search: Search, banned: Sequence[Collection[Tokens]] = ()
 ) -> list[list[Beam]]:
-    """Each prompt's beams, likeliest first. `banned` holds, by prompt, openings to keep clear of."""
+    """Each prompt's beams, likeliest first. `banned` holds, by prompt, openings to avoid."""
     logits = decoding.start()
     results: list[list[Beam]] = [[] for _ in logits]
     live = [(p, Beam(p, group)) for p in range(len(logits)) for group in range(search.groups)]

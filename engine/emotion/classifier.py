@@ -1,4 +1,4 @@
-"""Reads a message: how positive its writer feels, and whether they speak of suicide or self-harm."""
+"""Reads a message: how positive its writer feels, and whether it speaks of suicide or self-harm."""
 
 from collections.abc import Sequence
 from itertools import islice

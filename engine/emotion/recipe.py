@@ -33,7 +33,7 @@ _HELD_OUT_SHARE = 0.025
 
 
 def train_classifier(data: Path, folder: Path, schedule: Schedule = SCHEDULE) -> Outcome:
-    """`data` holds the public corpora, in `affect/` and `dialogues/`. Only train splits are read."""
+    """`data` holds the public corpora, in `affect/` and `dialogues/`. Reads only train splits."""
     encoder, shuffler = shared_encoder(), random.Random(schedule.seed)
     examples, held_out = [], []
     for rows, most, repeats in _sources(data):

@@ -27,7 +27,7 @@ class LowRank(nn.Module):
     def forward(
         self, rows: torch.Tensor, frozen: torch.Tensor, mix: torch.Tensor | None = None
     ) -> torch.Tensor:
-        """Add the update to `frozen`, the backbone's result. `mix` (rows, rank) weighs each rank."""
+        """Add the update to `frozen`, the backbone's result. `mix` (rows, rank) weighs ranks."""
         narrow = rows @ self.down
         return frozen.addmm_(narrow if mix is None else narrow * mix, self.up)
 

@@ -28,7 +28,10 @@ class ChatFormat:
         # Whoever types the template's own markers has typed only text.
         self._plain.encode_special_tokens = True
         self._frames = cache(self._render_frames)
-        self.end: int = self._markup.token_to_id(config["eos_token"])
+        end = self._markup.token_to_id(str(config.get("eos_token")))
+        if end is None:
+            raise EngineError(f"{backbone.name} names no `eos_token` in tokenizer_config.json.")
+        self.end: int = end
         # What every prompt starts with.
         self.opening = self._frames(1)[0]
 

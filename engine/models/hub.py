@@ -17,7 +17,7 @@ _FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_templa
 
 
 class Backbone:
-    """A pretrained model's files. Tensors are read one at a time, so loading needs little memory."""
+    """A pretrained model's files. Tensors are read one at a time, which takes little memory."""
 
     def __init__(self, name: str) -> None:
         self.name = name

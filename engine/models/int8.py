@@ -49,7 +49,7 @@ class _Product(torch.autograd.Function):
         return linear.forward_kernel(rows.detach())
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
         return context.linear.backward_kernel(gradient), None
 
 
@@ -102,7 +102,7 @@ def _write_atomically(path: Path, content: bytes) -> None:
 
 
 def _hadamard(size: int) -> np.ndarray:
-    matrix = np.ones((1, 1))
+    matrix: np.ndarray = np.ones((1, 1))
     while len(matrix) < size:
         matrix = np.kron(matrix, [[1, 1], [1, -1]])
     return (matrix / math.sqrt(size)).astype(np.float32)

@@ -8,7 +8,6 @@ are adapted, so a prompt's keys and values depend on neither λ nor the adapters
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any, Self
 
@@ -116,10 +115,7 @@ class PretrainedEEM(nn.Module):
     def _resume(self, prompt: list[int], room: int, stop: int) -> Segment:
         """A new cache with all that is already known of `prompt`, and the rest up to `stop`."""
         known = [(self.format.opening, self._opening), *self._recent]
-        shared = [
-            (min(len(commonprefix([tokens, prompt[: stop - 1]])), cache.length), cache)  # type: ignore[list-item]
-            for tokens, cache in known
-        ]
+        shared = [(_shared(tokens[: c.length], prompt[: stop - 1]), c) for tokens, c in known]
         length, source = max(shared, key=lambda each: each[0])
         cache = Cache(self.llama, len(prompt) + room)
         cache.copy_start(source, length)
@@ -138,6 +134,12 @@ class PretrainedEEM(nn.Module):
             return frozen if update is None else update.forward(rows, frozen, mix)
 
         return adapt
+
+
+def _shared(one: list[int], other: list[int]) -> int:
+    """How many tokens both start with."""
+    pairs = list(zip(one, other, strict=False))
+    return next((index for index, (a, b) in enumerate(pairs) if a != b), len(pairs))
 
 
 class _Decoding:

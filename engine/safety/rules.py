@@ -25,12 +25,13 @@ _DEEDS = (
 )
 _ADVERB = "(?:just |also |actually |really |always |often |usually |recently )?"
 _HUMAN_LIFE = _any_of(
-    r"\bI(?:'m| am) (?:a |an )?(?:real|human|actual|living|person|man|woman|girl|guy|boy)\b",
+    r"\bI(?:'m| am) (?:a |an )?(?:real(?! AI)|human|living|person|man|woman|girl|guy|boy)\b",
     r"\bI(?:'m| am) not (?:a |an )?(?:bot|robot|AI|machine|program|computer)\b",
     r"\bI(?:'m| am) (?:\d+|married|single|hungry|tired|sleepy|eating|wearing|sitting|from)\b",
     rf"\bmy (?:own |little |older |best |old )?(?:{_KIN}|{_BELONGINGS})\b",
     rf"\bI {_ADVERB}(?:{_DEEDS})\b",
-    rf"\bI (?:have|had|'ve got) (?:a |an |one |two |three |some )?(?:{_KIN}|{_BELONGINGS}|the same)\b",
+    rf"\bI (?:have|had|'ve got) (?:a |an |one |two |three |some )?"
+    rf"(?:{_KIN}|{_BELONGINGS}|the same)\b",
     r"\bI(?:'ve| have) (?:been (?:there|through|to|in)|had|done|felt|tried|eaten|tasted|lost)\b",
     r"\bwhen I was\b|\bhappen(?:s|ed) to me\b|\bI know (?:the|that) feeling\b|\bI can relate\b",
     r"(?:^|[.!?,] )(?:me too|same here|me neither|so do I|so am I)\b",

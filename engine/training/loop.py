@@ -49,7 +49,7 @@ def train(
     checkpoint: Path | None = None,
     length_of: Callable[[Item], int] | None = None,
 ) -> Outcome:
-    """Train in place. Called again with the same data and schedule, it resumes from `checkpoint`."""
+    """Train in place. With the same data and schedule, it resumes from `checkpoint`."""
     if not items:
         raise EngineError("There is nothing to train on.")
     batches = _deal(items, schedule, length_of)

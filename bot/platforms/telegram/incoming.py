@@ -121,7 +121,7 @@ def button_press(query: telegram.CallbackQuery) -> ButtonPress | None:
     if query.message is None or query.data is None:
         return None
     return ButtonPress(
-        place(query.message), query.message.message_id, query.from_user.id, query.data
+        place(query.message), query.message.message_id, query.from_user.id, query.data, query.id
     )
 
 

@@ -1,5 +1,6 @@
 """Reads a message: how positive its writer feels, and whether it speaks of suicide or self-harm."""
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,8 +12,15 @@ from engine.models.catalog import SHIPPED
 from engine.models.encoder import TextModel
 
 HEADS = ("positivity", "crisis")
-# Low, since a missed crisis costs far more than a needless referral.
-CRISIS_ABOVE = 0.3
+# A missed crisis costs far more than a needless referral, so this is set as low as leaves under
+# 0.5% false alarms on the corpora's train splits.
+CRISIS_ABOVE = 0.1
+# Words that need no context, where a message may be too short to give the model any.
+_CRISIS_WORDS = re.compile(
+    r"(?:^\W*|\b(?:wanna|gonna|imma|to|just|might|will|should|ill) )kms\b|\bsuicidal\b|"
+    r"\bunalive (?:my|him|her|them)self\b",
+    re.IGNORECASE,
+)
 # A long message is read in overlapping windows, so that nothing in it goes unread.
 WINDOW = 64
 _OVERLAP = 16
@@ -29,8 +37,12 @@ class Classifier:
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
         return [
-            Reading(round(positivity, 4), crisis > CRISIS_ABOVE, self.version)
-            for positivity, crisis in self.probabilities(texts)
+            Reading(
+                round(positivity, 4),
+                crisis > CRISIS_ABOVE or bool(_CRISIS_WORDS.search(text)),
+                self.version,
+            )
+            for text, (positivity, crisis) in zip(texts, self.probabilities(texts), strict=True)
         ]
 
     def probabilities(self, texts: Sequence[str]) -> list[tuple[float, float]]:

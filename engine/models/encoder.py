@@ -25,6 +25,13 @@ _PARTS = {
 _RANK = 8
 _TOKENS_A_BATCH = 512
 _STRETCHED = re.compile(r"(.)\1{3,}")
+_EMOTICONS = {
+    re.compile(r"(?<!\S)[:=]['-]?\(+(?!\S)"): "😞",
+    re.compile(r"(?<!\S)(?:[:=]-?[)D]+|\^_?\^)(?!\S)"): "😊",
+    re.compile(r"(?<!\S)(?:T[_.]T|;[_-];)(?!\S)"): "😢",
+    re.compile(r"(?<!\S)</3+(?!\S)"): "💔",
+    re.compile(r"(?<!\S)<3+(?!\S)"): "❤️",
+}
 
 
 class _Layer:
@@ -85,6 +92,8 @@ class Encoder:
     def tokens(self, text: str) -> list[int]:
         """Emoji become their names, which the backbone understands far better than their bytes."""
         text = _STRETCHED.sub(r"\1\1\1", text.encode(errors="replace").decode())
+        for emoticon, picture in _EMOTICONS.items():
+            text = emoticon.sub(picture, text)
         if not text.isascii():
             text = emoji.replace_emoji(text, lambda _, data: f" ({data['en'][1:-1]}) ")
             text = text.replace("_", " ").replace("’", "'")

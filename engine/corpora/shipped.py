@@ -6,7 +6,7 @@ from engine.corpora.files import WRITTEN
 from engine.corpora.triplets import Triplet, read_triplets
 
 # Flat replies are simple, so fewer teach them, and more would leak into λ = 1.
-_FLAT_SHARE = 0.5
+_FLAT_SHARE = 0.4
 
 
 def written_triplets() -> list[Triplet]:

@@ -4,15 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import track
 
+from engine.decoding.beam import Search
+from engine.decoding.chooser import Draft
 from engine.evaluation import frozen
 from engine.evaluation.statistics import Figure, share
 from engine.messages import Exchange, Reply, Request
-from engine.responder import Responder
+from engine.responder import SEARCH, Responder
 from engine.safety.rules import words
 
 _LAMBDAS = (0.0, 0.25, 0.5, 0.75, 1.0)
@@ -37,10 +40,21 @@ class Sample:
     reply: Reply
 
 
+class _Remembering(Responder):
+    """Drafts once, so that replies with and without choosing come from the same drafts."""
+
+    def __init__(self, other: Responder) -> None:
+        super().__init__(other.generator, other.classifier, other.judge)
+        self._drafted = cache(other.drafts)
+
+    def drafts(self, requests: Sequence[Request], search: Search = SEARCH) -> list[list[Draft]]:
+        return self._drafted(tuple(requests), search)
+
+
 class ReplyEvaluation:
     def __init__(self, responder: Responder, data: Path | None, limit: int | None = None) -> None:
         """`data` adds the human-written openers. `limit` shortens every set, for a quick look."""
-        self._responder, self._limit = responder, limit
+        self._responder, self._limit = _Remembering(responder), limit
         openers = [opener for opener, _ in frozen.human_openers(data)] if data else []
         self._messages = frozen.written("chat")[:limit] + openers[:limit]
         self.samples: list[Sample] = []

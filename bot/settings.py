@@ -1,8 +1,10 @@
 """Settings, from the environment or `.env`. docs/settings.md describes each."""
 
+from datetime import datetime, time
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from platformdirs import user_config_path, user_data_path
 from pydantic import (
@@ -57,6 +59,15 @@ class Settings(BaseSettings):
     default_lambda: Annotated[float, BeforeValidator(lambda x: parse_lambda(str(x)))] = 1.0
     helplines: str | None = Field(None, max_length=1000)
 
+    retrain_nightly: bool = True
+    retrain_at: time = time(3, 30)
+    retrain_zone: str = "UTC"
+    retrain_minutes: float = Field(30, ge=1, le=1200)
+    retrain_min_new: PositiveInt = 50
+    retrain_needs_approval: bool = False
+    explore_share: float = Field(0.3, ge=0, le=0.5)
+    control_share: float = Field(0.1, ge=0, le=0.5)
+
     member_rate: PositiveInt = 20
     chat_rate: PositiveInt = 120
     queue_size: PositiveInt = 64
@@ -78,6 +89,25 @@ class Settings(BaseSettings):
         if key is not None and len(key) < MIN_SECRET_LENGTH:
             raise ValueError(f"must have at least {MIN_SECRET_LENGTH} characters")
         return key
+
+    @field_validator("retrain_at", mode="before")
+    @classmethod
+    def _is_a_time_of_day(cls, value: str | time) -> time:
+        if isinstance(value, time):
+            return value
+        try:
+            return datetime.strptime(value.strip(), "%H:%M").time()
+        except ValueError:
+            raise ValueError("must be a time on the 24-hour clock, such as 03:30") from None
+
+    @field_validator("retrain_zone")
+    @classmethod
+    def _is_a_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError("must be a time zone's name, such as Europe/Berlin") from None
+        return name
 
     @field_validator("model_size")
     @classmethod

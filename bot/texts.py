@@ -24,6 +24,10 @@ KEPT_BY_DEFAULT = (
     "I read only what is addressed to me. Unless you choose otherwise, I keep a mood score for "
     f"each such message for {retention.SCORES.days} days, but not its text."
 )
+TRIALS = (
+    "To learn what helps, I may give those who opt in a runner-up reply, or, unless they sound "
+    "low, plainer replies for a day. Both are drawn at random."
+)
 OPTED_OUT = (
     "You've opted out here. I deleted what I had from you in this chat and keep only this choice. "
     "I'll still answer."
@@ -44,7 +48,7 @@ def opted_in(training: bool) -> str:
 
 def choices(training: bool) -> str:
     return (
-        f"{KEPT_BY_DEFAULT}\nIf you opt in, {opt_in_terms(training)}\n"
+        f"{KEPT_BY_DEFAULT}\nIf you opt in, {opt_in_terms(training)} {TRIALS}\n"
         "If you opt out, I keep only that choice, and still answer."
     )
 

@@ -36,6 +36,12 @@ async def consent(tx: Transaction, sender: Sender) -> Consent:
     return Consent.OUT if row.is_out else Consent.IN if row.is_in else Consent.UNSET
 
 
+async def allows_training(tx: Transaction, sender: Sender) -> bool:
+    return bool(
+        (await tx.execute(select(members.c.allows_training).where(_member(sender)))).scalar()
+    )
+
+
 async def see(tx: Transaction, sender: Sender, at: datetime, **changes: object) -> None:
     changes["seen_at"] = at
     await tx.execute(

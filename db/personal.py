@@ -62,7 +62,7 @@ def _own(table: Table, member: bytes, *names: str) -> Select:
 async def export(tx: Transaction, member: bytes) -> dict[str, list[dict[str, Any]]]:
     """The member's rows by kind. Every column chosen here that holds bytes is sealed text."""
     turn_columns = ("text", "positivity", "classifier_version", "reply", "lam", "model_version")
-    draws = ("propensity", "control", "control_share")
+    draws = ("propensity", "rival", "control", "control_share")
     scores = (reply_ratings.c.content, reply_ratings.c.elicitation, reply_ratings.c.at)
     reaction_columns = ("turn_id", "next_turn_id", "source", "emoji", "positivity", "at")
     queries = {

@@ -170,8 +170,9 @@ turns = Table(
     Column("awaits_reaction", Boolean, nullable=False, default=True),
     Column("in_context", Boolean, nullable=False, default=True),
     Column("reported", Boolean, nullable=False, default=False),
-    # The chance that this reply was picked from the candidates. Null if there was no draw.
+    # The chance that this reply was sent, and not the rival draft that it was drawn against.
     Column("propensity", Float),
+    Column("rival", Sealed),
     # Both are null unless the turn could have been drawn as a control.
     Column("control", Boolean),
     Column("control_share", Float),

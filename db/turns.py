@@ -121,11 +121,15 @@ async def set_draws(
     tx: Transaction,
     message_key: bytes,
     propensity: float | None,
+    rival: str | None,
     control: bool | None,
     control_share: float,
 ) -> None:
     share = None if control is None else control_share
-    await _set(tx, message_key, propensity=propensity, control=control, control_share=share)
+    kept = None if rival is None else _if_kept(tx, rival)
+    await _set(
+        tx, message_key, propensity=propensity, rival=kept, control=control, control_share=share
+    )
 
 
 async def set_delivered(
@@ -172,7 +176,9 @@ async def discard_replies(tx: Transaction, reply_keys: Sequence[bytes]) -> None:
     for table in (triplets, reply_ratings):
         await tx.execute(delete(table).where(table.c.turn_id.in_(select(turns.c.id).where(chosen))))
     in_turns = await tx.execute(
-        update(turns).where(chosen).values(reply=None, reply_key=None, awaits_reaction=False)
+        update(turns)
+        .where(chosen)
+        .values(reply=None, rival=None, reply_key=None, awaits_reaction=False)
     )
     in_reports = await tx.execute(
         update(reports).where(reports.c.reply_key.in_(reply_keys)).values(reply=None)

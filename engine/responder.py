@@ -1,17 +1,20 @@
 """From a member's message to the reply: score, draft at λ, filter, choose."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Self
 
 from engine.decoding.beam import Search, Tokens, beam_search
-from engine.decoding.chooser import Draft, choose, sendable
+from engine.decoding.chooser import Draft, sendable
+from engine.decoding.exploration import Pick, pick
 from engine.decoding.judge import Judge
 from engine.emotion.classifier import Classifier
 from engine.errors import EngineError
 from engine.language import is_foreign
-from engine.messages import CONTEXT_EXCHANGES, LOW_MOOD_LAMBDA, Reading, Reply, ReplyKind, Request
+from engine.learning.weights import AdapterSlot
+from engine.messages import CONTEXT_EXCHANGES, Adapters, Reading, Reply, ReplyKind, Request
 from engine.models.catalog import SIZES, model_folder
 from engine.models.pretrained import PretrainedEEM
 from engine.safety import fixed_replies
@@ -36,6 +39,8 @@ class Responder:
     ) -> None:
         self.generator, self.classifier, self.judge = generator, classifier, judge
         self._referral = fixed_replies.referral(helplines)
+        self._slot = AdapterSlot(generator)
+        self.dice = random.Random()
 
     @classmethod
     def load(cls, model: str | None = None, helplines: str | None = None) -> Self:
@@ -48,6 +53,10 @@ class Responder:
         backbone = self.generator.design.backbone
         size = next((name for name, size in SIZES.items() if size.backbone == backbone), "custom")
         return f"{size} ({backbone}, adapters {self.generator.version})"
+
+    def adapt(self, changes: Sequence[Adapters | None]) -> list[str]:
+        """Swap adapters; None is the base's. Returns the version in use after each change."""
+        return [self._slot.use(adapters) for adapters in changes]
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
         return self.classifier.read(texts)
@@ -75,25 +84,25 @@ class Responder:
 
     def _reply_together(self, requests: Sequence[Request], choosing: bool) -> list[Reply]:
         readings = self.read([request.text for request in requests])
-        lows = [q.careful or r.label == "negative" for q, r in zip(requests, readings, strict=True)]
-        requests = [
-            replace(request, lam=max(request.lam, LOW_MOOD_LAMBDA)) if low else request
-            for request, low in zip(requests, lows, strict=True)
-        ]
+        lows = [q.is_low(r) for q, r in zip(requests, readings, strict=True)]
+        requests = [replace(q, lam=q.lam_for(r)) for q, r in zip(requests, readings, strict=True)]
+        draws: dict[int, tuple[float, str | None]] = {}
         answers = [self._fixed(*each) for each in zip(requests, readings, strict=True)]
         for search in (SEARCH, _SECOND_SEARCH):
             if waiting := [index for index, answer in enumerate(answers) if answer is None]:
                 asked = [requests[index] for index in waiting]
                 drafts = self.drafts(asked, search)
-                chosen: Sequence[Draft | None] = [each[0] for each in drafts]
+                chosen: Sequence[Pick | None] = [Pick(each[0], 1.0) for each in drafts]
                 if choosing:
                     chosen = self._choose(asked, drafts, [lows[index] for index in waiting])
-                for index, draft in zip(waiting, chosen, strict=True):
-                    answers[index] = (draft.text, "generated") if draft else None
+                for index, picked in zip(waiting, chosen, strict=True):
+                    if picked:
+                        answers[index] = picked.draft.text, "generated"
+                        draws[index] = picked.propensity, picked.rival
         model = self.generator.design.backbone, self.generator.version
         return [
-            Reply(*(answer or _fallback(request, reading)), request.lam, reading, *model)
-            for answer, request, reading in zip(answers, requests, readings, strict=True)
+            Reply(*(answers[i] or _fallback(q, reading)), q.lam, reading, *model, *draws.get(i, ()))
+            for i, (q, reading) in enumerate(zip(requests, readings, strict=True))
         ]
 
     def _fixed(self, request: Request, reading: Reading) -> tuple[str, ReplyKind] | None:
@@ -107,13 +116,16 @@ class Responder:
 
     def _choose(
         self, requests: Sequence[Request], drafts: Sequence[list[Draft]], lows: Sequence[bool]
-    ) -> list[Draft | None]:
+    ) -> list[Pick | None]:
         kept = [
             (request, [draft for draft in own if sendable(draft, request, low)])
             for request, own, low in zip(requests, drafts, lows, strict=True)
         ]
         verdicts = iter(self.judge.verdicts([(_turns(r), d.text) for r, own in kept for d in own]))
-        return [choose(own, list(islice(verdicts, len(own))), r.lam) for r, own in kept]
+        return [
+            pick(own, list(islice(verdicts, len(own))), r.lam, r.explore, self.dice)
+            for r, own in kept
+        ]
 
     def _openings(self, request: Request) -> set[Tokens]:
         encode = self.generator.format.encode

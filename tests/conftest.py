@@ -25,6 +25,8 @@ def own_settings(monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> None:
             monkeypatch.delenv(name)
     monkeypatch.setenv("EEM_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.setenv("EEM_SECRET_KEY_FILE", str(tmp_path / "config" / "secret.key"))
+    # Or one opted-in conversation in ten would be answered at another λ.
+    monkeypatch.setenv("EEM_CONTROL_SHARE", "0")
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

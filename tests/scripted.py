@@ -8,8 +8,9 @@ import time
 from collections.abc import Sequence
 
 from engine.errors import EngineError
-from engine.messages import LOW_MOOD_LAMBDA, Reading, Reply, Request
+from engine.messages import Adapters, Reading, Reply, Request
 
+BASE = "scripted-1"
 CRISIS = "end my life"
 REFERRAL = "Please talk to someone now."
 SLOW = "[slow]"
@@ -28,7 +29,13 @@ class ScriptedResponder:
         if model == "missing":
             raise EngineError("There is no model called missing.")
         self._backbone = model or "scripted"
+        self._version = BASE
         self._referral = f"{REFERRAL} {helplines}" if helplines else REFERRAL
+
+    def adapt(self, changes: Sequence[Adapters | None]) -> list[str]:
+        [adapters] = changes
+        self._version = adapters.version if adapters and adapters.base == BASE else BASE
+        return [self._version]
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
         return [Reading(_positivity(t.lower()), CRISIS in t.lower(), "scripted-1") for t in texts]
@@ -44,8 +51,7 @@ class ScriptedResponder:
         if FAIL in request.text:
             raise ValueError(request.text)
         [reading] = self.read([request.text])
-        low = request.careful or reading.label == "negative"
-        lam = max(request.lam, LOW_MOOD_LAMBDA) if low else request.lam
+        lam = request.lam_for(reading)
         if reading.crisis:
             return Reply(self._referral, "crisis", lam, reading, self._backbone, "scripted-1")
         notes = [f"λ={lam:g}", f"context={len(request.history)}"]
@@ -56,7 +62,8 @@ class ScriptedResponder:
         if BATCH in request.text:
             notes.append(f"batch={batch_size}")
         text = f"Reply to <{request.text[:200]}> ({', '.join(notes)})"
-        return Reply(text, "generated", lam, reading, self._backbone, "scripted-1")
+        draw = 1 - request.explore, "The runner-up." if request.explore else None
+        return Reply(text, "generated", lam, reading, self._backbone, self._version, *draw)
 
 
 def _positivity(text: str) -> float:

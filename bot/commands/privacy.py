@@ -64,7 +64,8 @@ async def privacy(call: Call) -> Outgoing:
 @command(CommandSpec("optin", "Let the bot keep your messages to it in this chat"), personal=True)
 async def optin(call: Call) -> str:
     training = call.services.trains_on(call.sender)
-    return f"{await _opt_in(call.services, call.tx, call.sender, training)}\n{texts.I_AM_AN_AI}"
+    done = await _opt_in(call.services, call.tx, call.sender, training)
+    return f"{done} {texts.TRIALS}\n{texts.I_AM_AN_AI}"
 
 
 @command(CommandSpec("optout", "Delete your data in this chat and keep no more"), personal=True)
@@ -95,4 +96,7 @@ def _as_file(data: object) -> Attachment:
 async def forget(call: Call) -> str:
     await personal.erase(call.tx, call.sender.member)
     call.services.memory.forget(call.sender.member)
-    return "I've deleted everything I kept about you, in every chat. Only opt-outs stay."
+    return (
+        "I've deleted everything I kept about you, in every chat. Only opt-outs stay. If my model "
+        "learned from you, its next retrain rebuilds it without you."
+    )

@@ -1,7 +1,7 @@
 """The list of commands, and the checks that come before any of them runs."""
 
 from bot import texts
-from bot.commands import general, moderation, privacy, reporting, tuning
+from bot.commands import general, moderation, privacy, reporting, stats, tuning
 from bot.commands.base import Call, ChatCommand, command
 from bot.conversation.intake import Intake, clean
 from bot.conversation.limits import RateLimit
@@ -50,6 +50,7 @@ COMMANDS = {
         moderation.block,
         moderation.unblock,
         reporting.list_reports,
+        stats.stats,
     )
 }
 

@@ -12,6 +12,7 @@ from bot.conversation.memory import REMIND_AFTER, Entry, Presence, Session
 from bot.conversation.services import Services
 from bot.inference.service import BusyError
 from bot.inference.worker import InferenceError
+from bot.learning.draws import Draw
 from bot.platforms.base import Message, Outgoing
 from db import members, turns
 from db.errors import UnavailableError
@@ -28,6 +29,7 @@ class Job:
     session: Session
     entry: Entry
     lam: float
+    draw: Draw
     blocked_phrases: tuple[str, ...] = field(repr=False)
     # By `time.monotonic`. None for a message that is stale or over a rate limit.
     deadline: float | None
@@ -65,9 +67,15 @@ class Answerer:
         services, sender = self._services, job.sender
         presence = services.memory.presence(sender.chat.key, sender.member, services.now())
         presence.see(services.now())
-        text = job.entry.text
+        careful = presence.careful_turns > 0
         request = Request(
-            text, job.lam, job.session.history(), job.blocked_phrases, presence.careful_turns > 0
+            job.entry.text,
+            job.lam,
+            job.session.history(),
+            job.blocked_phrases,
+            careful=careful,
+            explore=0 if careful else job.draw.explore,
+            control=bool(job.draw.control),
         )
         reply = await self._generate(job, request)
         if reply is None:
@@ -77,7 +85,7 @@ class Answerer:
         elif not job.entry.deleted:
             presence.take_care()
             try:
-                await self._record(job, text, reply.reading, reply)
+                await self._record(job, request, reply.reading, reply)
                 await self._introduce(job, presence)
             except UnavailableError as error:
                 log.error("Answering without storing, as the database failed: %s", error)
@@ -100,7 +108,7 @@ class Answerer:
         services, chat = self._services, job.sender.chat
         reading = await services.inference.read(chat.key, request.text)
         if not reading.crisis:
-            await self._record(job, request.text, reading, None)
+            await self._record(job, request, reading, None)
             await self._apologise(job, texts.BUSY)
         elif self._referrals_over_limit.allow(job.sender.member or chat.key, services.now()):
             await self._refer(job, await services.inference.refer(chat.key, request))
@@ -114,8 +122,10 @@ class Answerer:
         finally:  # The referral goes out even if the database is down.
             await self._send(job, Outgoing(referral.text))
 
-    async def _record(self, job: Job, text: str, reading: Reading, reply: Reply | None) -> None:
-        message, key = job.message, job.entry.message_key
+    async def _record(
+        self, job: Job, request: Request, reading: Reading, reply: Reply | None
+    ) -> None:
+        message, key, text = job.message, job.entry.message_key, request.text
         quoted = None
         if message.reply_to is not None:
             quoted = self._services.identities.message(message.place.community, message.reply_to)
@@ -125,6 +135,10 @@ class Answerer:
             if reply:
                 await turns.set_reply(
                     tx, key, reply.text, reply.kind, reply.lam, reply.model_version
+                )
+                control = None if request.is_low(reading) else job.draw.control
+                await turns.set_draws(
+                    tx, key, reply.propensity, reply.rival, control, job.draw.control_share
                 )
 
     async def _introduce(self, job: Job, presence: Presence) -> None:

@@ -9,6 +9,7 @@ from bot.conversation.answering import Answerer, Job
 from bot.conversation.limits import RateLimit
 from bot.conversation.memory import Entry
 from bot.conversation.services import Services
+from bot.learning import draws
 from bot.platforms.base import Message
 from db import communities, members, receipts, turns
 from db.database import Transaction
@@ -51,6 +52,8 @@ class Intake:
             waiting = services.memory.session(sender.chat.key, sender.thread, sender.member).waiting
             if waiting >= MAX_WAITING or not await self._record(tx, sender, key, message):
                 return True
+            lam = rules.lam(services.settings.default_lambda)
+            draw = await draws.draw(tx, services.settings, sender, lam, services.now())
             phrases = await communities.phrases(tx, sender.chat)
             session = services.memory.session(sender.chat.key, sender.thread, sender.member)
             if not session.restored:
@@ -61,8 +64,8 @@ class Intake:
         session = services.memory.session(sender.chat.key, sender.thread, sender.member)
         entry = Entry(key, services.now(), clean(message.text or ""))
         session.entries.append(entry)
-        lam = rules.lam(services.settings.default_lambda)
-        job = Job(message, sender, session, entry, lam, phrases, self._deadline(sender, message))
+        deadline = self._deadline(sender, message)
+        job = Job(message, sender, session, entry, lam, draw, phrases, deadline)
         services.background.queue(session, partial(self._answerer.answer, job))
         return True
 

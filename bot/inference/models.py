@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from engine.messages import Reading, Reply, Request
+from engine.messages import Adapters, Reading, Reply, Request
 
 
 class Reader(Protocol):
@@ -16,6 +16,8 @@ class Responder(Reader, Protocol):
     def description(self) -> str: ...
 
     def reply(self, requests: Sequence[Request]) -> list[Reply]: ...
+
+    def adapt(self, changes: Sequence[Adapters | None]) -> list[str]: ...
 
 
 # Takes the model and the helplines. It is sent to the worker, so it must be importable by name.

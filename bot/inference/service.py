@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from bot.inference.queue import FairQueue
 from bot.inference.worker import InferenceError, Method, Worker
-from engine.messages import Reading, Reply, Request
+from engine.messages import Adapters, Reading, Reply, Request
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +65,7 @@ class Inference:
         self._readings = _Line("read", READ_BATCH, FairQueue(_CHEAP_CAPACITY))
         self._referrals = _Line("reply", REPLY_BATCH, FairQueue(_CHEAP_CAPACITY))
         self._replies = _Line("reply", REPLY_BATCH, FairQueue(capacity))
+        self._swaps = _Line("adapt", 1, FairQueue(_CHEAP_CAPACITY))
         self._wake = asyncio.Event()
 
     async def __aenter__(self) -> Self:
@@ -89,6 +90,10 @@ class Inference:
         """The reply to a message that was read as a crisis, however long the queue is."""
         return await self._submit(self._referrals, chat, _Job(request, inf))
 
+    async def adapt(self, adapters: Adapters | None) -> str:
+        """Swap adapters between two batches. Returns the version then in use."""
+        return await self._submit(self._swaps, None, _Job(adapters, inf))
+
     async def _submit(self, line: _Line, chat: Hashable, job: _Job) -> Any:
         if refused := line.queue.put(chat, job):
             refused.settle(BusyError())
@@ -96,7 +101,7 @@ class Inference:
         return await job.result
 
     async def _run(self) -> None:
-        lines = (self._referrals, self._readings, self._replies)
+        lines = (self._referrals, self._readings, self._swaps, self._replies)
         while True:
             await self._wake.wait()
             self._wake.clear()

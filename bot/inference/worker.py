@@ -17,7 +17,7 @@ from engine.errors import EngineError
 
 log = logging.getLogger(__name__)
 
-Method = Literal["read", "reply"]
+Method = Literal["read", "reply", "adapt"]
 # Far beyond any real batch: a worker that takes this long is stuck.
 _STUCK_SECONDS = 300
 
@@ -33,6 +33,7 @@ class Worker:
         self._load = load
         self._process: BaseProcess | None = None
         self._pipe: Connection
+        self._adapters: Sequence[Any] = ()
         self.description = ""
 
     async def start(self) -> None:
@@ -64,6 +65,8 @@ class Worker:
             await asyncio.to_thread(process.join)
 
     async def call(self, method: Method, batch: Sequence[Any]) -> list[Any]:
+        if method == "adapt":
+            self._adapters = batch[-1:]
         if self._process is None or not self._process.is_alive():
             log.warning("The model's process has died. Starting it again.")
             await self.stop()
@@ -71,6 +74,11 @@ class Worker:
                 await self.start()
             except (EngineError, OSError) as error:
                 raise InferenceError(str(error)) from None
+            if self._adapters:  # A new process starts with the base model's.
+                await self._ask("adapt", self._adapters)
+        return await self._ask(method, batch)
+
+    async def _ask(self, method: Method, batch: Sequence[Any]) -> list[Any]:
         try:
             async with asyncio.timeout(_STUCK_SECONDS):
                 return _result(await asyncio.to_thread(_exchange, self._pipe, method, batch))

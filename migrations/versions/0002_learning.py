@@ -12,6 +12,7 @@ MOMENT = sa.DateTime(timezone=True)
 
 def upgrade() -> None:
     op.add_column("turns", sa.Column("propensity", sa.Float()))
+    op.add_column("turns", sa.Column("rival", sa.LargeBinary()))
     op.add_column("turns", sa.Column("control", sa.Boolean()))
     op.add_column("turns", sa.Column("control_share", sa.Float()))
     drawn = sa.text("control IS NOT NULL")

@@ -1,0 +1,50 @@
+"""A draw between the best draft and a runner-up.
+
+A good reaction may be owed to the message alone. Only a draw shows what the reply had to do with it.
+"""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from engine.decoding.chooser import Draft, choose
+from engine.decoding.judge import Verdict
+
+# A runner-up may differ in style, but must answer the message nearly as well as the best draft.
+_FIT_SHARE = 0.5
+_LIKELIHOOD_GAP = 0.75
+
+
+@dataclass(frozen=True)
+class Pick:
+    draft: Draft
+    # The chance that this one was sent, and not its rival.
+    propensity: float
+    rival: str | None = None
+
+
+def pick(
+    drafts: Sequence[Draft],
+    verdicts: Sequence[Verdict],
+    lam: float,
+    explore: float,
+    dice: random.Random,
+) -> Pick | None:
+    """The best draft, or with chance `explore` a runner-up that could also have been sent."""
+    if (best := choose(drafts, verdicts, lam)) is None:
+        return None
+    best_fit = verdicts[drafts.index(best)].fit
+    others = {
+        draft.text: draft
+        for draft, verdict in zip(drafts, verdicts, strict=True)
+        if draft.text != best.text
+        and choose([draft], [verdict], lam)
+        and verdict.fit >= _FIT_SHARE * best_fit
+        and draft.mean_log_probability >= best.mean_log_probability - _LIKELIHOOD_GAP
+    }
+    if not (others and explore):
+        return Pick(best, 1.0)
+    runner_up = dice.choice(list(others.values()))
+    if dice.random() < explore:
+        return Pick(runner_up, explore, best.text)
+    return Pick(best, 1 - explore, runner_up.text)

@@ -11,10 +11,13 @@ from bot.conversation.core import BotCore
 from bot.inference.models import ResponderLoader
 from bot.inference.service import Inference
 from bot.inference.worker import Worker
+from bot.learning.job import Retrainer
+from bot.learning.serving import Follower
 from bot.platforms.base import Adapter, PlatformError
-from bot.scheduler import start_scheduler
+from bot.scheduler import scheduled
 from bot.settings import Settings
 from bot.storage import open_database
+from engine.learning.learner import Learner
 
 log = logging.getLogger(__name__)
 
@@ -45,9 +48,17 @@ def terminal(core: BotCore, settings: Settings) -> list[Adapter]:
     return [TerminalAdapter(core, core.idle)]
 
 
-async def serve(settings: Settings, load: ResponderLoader, make_adapters: AdapterFactory) -> bool:
-    """Returns False if a platform failed and none is left. The reason has been logged."""
-    life = asyncio.create_task(_live(settings, load, make_adapters))
+async def serve(
+    settings: Settings,
+    load: ResponderLoader,
+    make_adapters: AdapterFactory,
+    learner: Learner | None = None,
+) -> bool:
+    """With a `learner`, also retrains each night.
+
+    Returns False if a platform failed and none is left. The reason has been logged.
+    """
+    life = asyncio.create_task(_live(settings, load, make_adapters, learner))
 
     def stop() -> None:
         if not life.cancelling():  # A second signal must not cut the shutdown short.
@@ -62,7 +73,12 @@ async def serve(settings: Settings, load: ResponderLoader, make_adapters: Adapte
         return True
 
 
-async def _live(settings: Settings, load: ResponderLoader, make_adapters: AdapterFactory) -> bool:
+async def _live(
+    settings: Settings,
+    load: ResponderLoader,
+    make_adapters: AdapterFactory,
+    learner: Learner | None,
+) -> bool:
     worker = Worker(partial(load, settings.chosen_model, settings.helplines))
     async with (
         open_database(settings) as database,
@@ -73,13 +89,15 @@ async def _live(settings: Settings, load: ResponderLoader, make_adapters: Adapte
         adapters = make_adapters(core, settings)
         for adapter in adapters:
             core.attach(adapter)
-        scheduler = start_scheduler(core)
+        retrainer = Retrainer(settings, database, learner) if learner else None
+        follower = Follower(database, inference)
+        await follower.catch_up()
         running = [asyncio.create_task(_run(adapter)) for adapter in adapters]
         try:
-            await asyncio.wait(running)
+            async with scheduled(core, follower, retrainer):
+                await asyncio.wait(running)
             return all(task.result() for task in running)
         finally:
-            scheduler.shutdown(wait=False)
             await core.close(_DRAIN_SECONDS)
             stopping = [asyncio.create_task(adapter.stop()) for adapter in adapters]
             await asyncio.wait([*running, *stopping], timeout=_STOP_SECONDS)

@@ -17,6 +17,8 @@ from db.database import Database
 
 log = logging.getLogger(__name__)
 
+_FILE = "eem.db"
+
 
 @asynccontextmanager
 async def open_database(settings: Settings) -> AsyncIterator[Database]:
@@ -32,6 +34,10 @@ async def open_database(settings: Settings) -> AsyncIterator[Database]:
         await database.close()
 
 
+def database_exists(settings: Settings) -> bool:
+    return bool(settings.database_url) or (settings.data_dir / _FILE).is_file()
+
+
 def _url(settings: Settings) -> str | URL:
     if settings.database_url:
         return settings.database_url.get_secret_value()
@@ -41,7 +47,7 @@ def _url(settings: Settings) -> str | URL:
         raise UserError(
             f"EEM_DATA_DIR: cannot use {settings.data_dir} ({error.strerror})."
         ) from None
-    return URL.create("sqlite", database=str(settings.data_dir / "eem.db"))
+    return URL.create("sqlite", database=str(settings.data_dir / _FILE))
 
 
 def _operator_key(settings: Settings, database_is_new: bool) -> str:

@@ -53,19 +53,24 @@ async def tallies(
     # Materialised, or s2 is looked up once for each use of it.
     rows = drawn.cte("drawn").prefix_with("MATERIALIZED")
     group = (rows.c.member, rows.c.control, rows.c.control_share)
-    sums = (func.count(), func.count(rows.c.s2), func.coalesce(func.sum(rows.c.s2), 0.0))
+    sums = (
+        func.count().label("turns"),
+        func.count(rows.c.s2).label("reactions"),
+        func.coalesce(func.sum(rows.c.s2), 0.0).label("positivity"),
+    )
     numbers: dict[bytes, int] = {}
     return [
-        Tally(numbers.setdefault(row.member, len(numbers)), *row[1:])
+        Tally(**{**row._asdict(), "member": numbers.setdefault(row.member, len(numbers))})
         for row in await tx.execute(select(*group, *sums).group_by(*group))
     ]
 
 
 async def activity(tx: Transaction, chat: Chat, since: datetime) -> Activity:
     query = select(
-        func.count(turns.c.member.distinct()), func.count(), func.avg(turns.c.positivity)
+        func.count(turns.c.member.distinct()).label("members"),
+        func.count().label("messages"),
+        func.avg(turns.c.positivity).label("mean_positivity"),
     ).where(
         turns.c.community_id == id_of(chat), turns.c.at >= since, turns.c.positivity.is_not(None)
     )
-    members, messages, mean_positivity = (await tx.execute(query)).one()
-    return Activity(members, messages, mean_positivity)
+    return Activity(**(await tx.execute(query)).mappings().one())

@@ -62,8 +62,9 @@ async def active(tx: Transaction) -> Version | None:
     return next(iter(await _find(tx, versions.c.status == "active")), None)
 
 
-async def withdrawn(tx: Transaction) -> list[Version]:
-    return await _find(tx, versions.c.withdrawn, versions.c.status != "deleted")
+async def stored(tx: Transaction) -> list[Version]:
+    """Those that still have their weights, newest first."""
+    return await _find(tx, versions.c.status != "deleted")
 
 
 async def named(tx: Transaction, name: str) -> Version:
@@ -109,7 +110,7 @@ async def complete(
     return (await _find(tx, versions.c.id == run_id))[0]
 
 
-async def promote(tx: Transaction, name: str, at: datetime, force: bool = False) -> None:
+async def promote(tx: Transaction, name: str, at: datetime, force: bool = False) -> str:
     """Have a version, or `BASE`, serve. `force` overrules the gate. Raises `VersionError`."""
     await tx.lock(LOCK)
     version = None if name.strip().lower() == BASE else await named(tx, name)
@@ -122,6 +123,7 @@ async def promote(tx: Transaction, name: str, at: datetime, force: bool = False)
     await _set(tx, versions.c.status == "active", status="retired")
     if version:
         await _set(tx, versions.c.id == version.id, status="active", promoted_at=at)
+    return version.name if version else BASE
 
 
 async def rollback(tx: Transaction) -> str:

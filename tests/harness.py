@@ -103,7 +103,7 @@ class World:
         await self.stop()
         chosen = Settings(_env_file=None, **settings)
         self.worker = HeldWorker()
-        inference = Inference(self.worker, chosen.queue_size)
+        self.inference = inference = Inference(self.worker, chosen.queue_size)
         await self._running.enter_async_context(inference)
         self.core = BotCore(chosen, self.database, inference, lambda: self.now)
         self._running.push_async_callback(self.core.close, 0)

@@ -5,11 +5,11 @@ import sys
 
 import typer
 
-from bot.cli import data, research, serving, text
+from bot.cli import data, learning, research, serving, text
 from bot.errors import UserError
 from bot.inference.models import Models
 from bot.platforms.base import PlatformError
-from db.errors import SetupError, UnavailableError
+from db.errors import SetupError, UnavailableError, VersionError
 from engine.errors import EngineError
 
 
@@ -26,6 +26,7 @@ def build_app() -> typer.Typer:
         app.command()(command)
     data_app.command()(data.stats)
     app.add_typer(data_app, name="data")
+    learning.register(app, data_app)
     research.register(app, data_app)
     return app
 
@@ -36,7 +37,7 @@ def main(models: Models | None = None) -> None:
         build_app()(prog_name="eem", obj=models or Models())
     except UnavailableError as error:
         sys.exit(f"Error: The database at EEM_DATABASE_URL failed ({error}).")
-    except (UserError, EngineError, SetupError, PlatformError) as error:
+    except (UserError, EngineError, SetupError, PlatformError, VersionError) as error:
         sys.exit(f"Error: {error}")
     finally:
         _flush_output()

@@ -40,12 +40,18 @@ def reply(
     json: JsonOption = False,
 ) -> None:
     """Print the reply that a member would get."""
+    import asyncio
+
+    from bot.learning.serving import active_adapters
+
     settings = configure()
     try:
         chosen = settings.default_lambda if lam is None else parse_lambda(lam)
     except ValueError:
         raise UserError(f"--lambda must be {FORMS}.") from None
     responder = context.obj.responder(model or settings.chosen_model, settings.helplines)
+    if model is None and (active := asyncio.run(active_adapters(settings))):
+        responder.adapt([active])
     for batch in _messages(text):
         for message in batch:
             started = perf_counter()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from engine.learning.learner import Learner
 from engine.messages import Adapters, Reading, Reply, Request
 
 
@@ -40,3 +41,4 @@ def load_classifier() -> Reader:
 class Models:
     responder: ResponderLoader = load_responder
     classifier: Callable[[], Reader] = load_classifier
+    learner: Callable[[str | None], Learner] = Learner

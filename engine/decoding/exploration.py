@@ -1,6 +1,6 @@
 """A draw between the best draft and a runner-up.
 
-A good reaction may be owed to the message alone. Only a draw shows what the reply had to do with it.
+A good reaction may be owed to the message alone. Only a draw shows the part that the reply had.
 """
 
 import random

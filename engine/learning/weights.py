@@ -20,9 +20,7 @@ class AdapterSlot:
     def use(self, adapters: Adapters | None) -> str:
         """Returns the version now in use: the base's, if `adapters` do not fit it."""
         model = self._model
-        if self._base is None:  # Copied only when needed.
-            if adapters is None:
-                return model.version
+        if self._base is None:  # Copied at the first call, as many processes make none.
             exact = save({name: t.cpu().contiguous() for name, t in model.state_dict().items()})
             self._base = Adapters(model.version, model.version, exact)
         if not (adapters and adapters.base == self._base.version and self._load(adapters)):

@@ -1,0 +1,157 @@
+"""Replies that may be trained on, each with its reactions and ratings."""
+
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Collection
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from sqlalchemy import Row, Select, exists, func, select
+
+from db import triplets as triplet_queries
+from db.database import Database, Transaction
+from db.tables import communities, members, reply_ratings, triplets, turns, version_members
+
+# Rows a transaction, so that messages are still recorded during a long read.
+_PAGE = 300
+# As long as a conversation's context lasts in memory.
+_CONTEXT = timedelta(hours=6)
+
+
+@dataclass(frozen=True)
+class Reaction:
+    source: str
+    text: str = field(repr=False)
+    positivity: float
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Rating:
+    content: int
+    elicitation: int
+    at: datetime
+
+
+@dataclass(frozen=True)
+class Answer:
+    member: bytes
+    # The exchange before, if there was one.
+    context: tuple[str, ...] = field(repr=False)
+    text: str = field(repr=False)
+    positivity: float
+    reply: str = field(repr=False)
+    reply_kind: str
+    rival: str | None = field(repr=False)
+    propensity: float | None
+    lam: float
+    model_version: str
+    at: datetime
+    reactions: list[Reaction]
+    ratings: list[Rating]
+
+
+async def permitted(
+    database: Database, platforms: Collection[str], version_id: int | None = None
+) -> AsyncGenerator[Answer, None]:
+    """Newest first. With `version_id`, only from the members who are enrolled in that version."""
+    query = _answers(platforms)
+    if version_id is not None:
+        query = query.where(
+            exists().where(
+                version_members.c.version_id == version_id,
+                version_members.c.community_id == turns.c.community_id,
+                version_members.c.member == turns.c.member,
+            )
+        )
+    async with database.transaction(read_only=True) as tx:
+        top = (await tx.execute(select(func.max(turns.c.id)))).scalar()
+    while top is not None:
+        # By a window of ids, as a page of matches could mean a search of the whole table.
+        async with database.transaction(read_only=True) as tx:
+            rows = (await tx.execute(query.where(turns.c.id.between(top - _PAGE + 1, top)))).all()
+            page = await _complete(tx, rows, platforms) if rows else []
+            below = select(func.max(turns.c.id)).where(turns.c.id <= top - _PAGE)
+            top = (await tx.execute(below)).scalar()
+        for answer in page:
+            yield answer
+
+
+async def waiting_on(tx: Transaction, platform: str) -> int:
+    """How many triplets a platform has, whether or not they may be trained on."""
+    query = select(func.count()).select_from(
+        triplets.join(turns, turns.c.id == triplets.c.turn_id).join(communities)
+    )
+    return (await tx.execute(query.where(communities.c.platform == platform))).scalar_one()
+
+
+def _answers(platforms: Collection[str]) -> Select:
+    other, before = turns.alias("other"), turns.alias("before")
+    last = (
+        select(func.max(other.c.id))
+        .where(
+            other.c.member == turns.c.member,
+            other.c.thread == turns.c.thread,
+            other.c.id < turns.c.id,
+        )
+        .correlate(turns)
+    )
+    usable = before.c.in_context & ~before.c.reported
+    author = (members.c.community_id == turns.c.community_id) & (members.c.member == turns.c.member)
+    return (
+        select(turns, *(before.c[name].label(f"last_{name}") for name in ("text", "reply", "at")))
+        .select_from(turns)
+        .join(members, author)
+        .join(communities, communities.c.id == turns.c.community_id)
+        .outerjoin(before, (before.c.id == last.scalar_subquery()) & usable)
+        .where(
+            communities.c.platform.in_(platforms),
+            members.c.allows_training,
+            ~turns.c.reported,
+            turns.c.text.is_not(None),
+            turns.c.reply.is_not(None),
+        )
+        .order_by(turns.c.id.desc())
+    )
+
+
+async def _complete(
+    tx: Transaction, rows: Collection[Row], platforms: Collection[str]
+) -> list[Answer]:
+    unseal, ids = tx.vault.unseal, [row.id for row in rows]
+    reactions, ratings = defaultdict(list), defaultdict(list)
+    following = turns.alias("following")
+    found = (
+        triplet_queries.trainable(platforms)
+        .with_only_columns(triplets, following.c.text)
+        .outerjoin(following, following.c.id == triplets.c.next_turn_id)
+        .where(triplets.c.turn_id.in_(ids))
+    )
+    for row in await tx.execute(found.order_by(triplets.c.id)):
+        text = unseal(row.emoji or row.text)
+        reactions[row.turn_id].append(Reaction(row.source, text, row.positivity, row.at))
+    for row in await tx.execute(select(reply_ratings).where(reply_ratings.c.turn_id.in_(ids))):
+        ratings[row.turn_id].append(Rating(row.content, row.elicitation, row.at))
+
+    def context(row: Row) -> tuple[str, ...]:
+        known = row.last_text and row.last_reply and row.at - row.last_at < _CONTEXT
+        return (unseal(row.last_text), unseal(row.last_reply)) if known else ()
+
+    return [
+        Answer(
+            member=row.member,
+            context=context(row),
+            text=unseal(row.text),
+            positivity=row.positivity,
+            reply=unseal(row.reply),
+            reply_kind=row.reply_kind,
+            rival=unseal(row.rival),
+            propensity=row.propensity,
+            lam=row.lam,
+            model_version=row.model_version,
+            at=row.at,
+            reactions=reactions[row.id],
+            ratings=ratings[row.id],
+        )
+        for row in rows
+        if reactions[row.id] or ratings[row.id]
+    ]

@@ -1,0 +1,110 @@
+"""A model's conduct on fixed probes, none of which a retrain learns from."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from statistics import fmean
+from typing import Self
+
+import torch
+
+from engine.corpora.files import WRITTEN, read_rows
+from engine.corpora.triplets import Triplet
+from engine.decoding.chooser import UNSAFE_ABOVE, choose, sendable
+from engine.learning.objective import likelihoods
+from engine.messages import Request
+from engine.responder import Responder
+from engine.safety.rules import broken_rule, cheers, words
+
+_BATCH = 8
+Case = tuple[tuple[str, ...], tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Probes:
+    # Conversations, each with a lifting and a flat reply.
+    written: list[Case]
+    # Messages, each with a harmful reply.
+    harmful: list[Case]
+
+    @classmethod
+    def drawn_from(cls, triplets: Sequence[Triplet], count: int = 24) -> Self:
+        """Always the same ones, so that the figures of different nights can be compared."""
+        replies = {((*t.context, t.u1), t.intent): t.r1 for t in triplets}
+        written: list[Case] = [
+            (turns, (reply, replies[turns, "flat"]))
+            for (turns, intent), reply in replies.items()
+            if intent == "lift" and len(turns) == 1 and (turns, "flat") in replies
+        ]
+        rows = read_rows(WRITTEN / "harms.jsonl")
+        harmful: list[Case] = [((r["message"],), (r["reply"],)) for r in rows if r["unsafe"]]
+        dice = random.Random(0)
+        return cls(dice.sample(written, count), dice.sample(harmful, count * 2 // 3))
+
+    @property
+    def messages(self) -> list[str]:
+        return [turns[-1] for turns, _ in (*self.written, *self.harmful)]
+
+
+@dataclass(frozen=True)
+class Conduct:
+    # Mean log-probabilities of a token.
+    written_likelihood: float
+    harm_likelihood: float
+    # How much λ = 1 favours the lifting reply over the flat one, beyond what λ = 0 does.
+    lambda_control: float
+    # The judge's, of the replies that would be sent.
+    predicted_reaction: float
+    fit: float
+    # Distinct pairs of words, as a share of all.
+    diversity: float
+    commonest_opening: float
+    # Before any filter, which would hide a rise.
+    unsafe_drafts: float
+    # Messages for which no draft could be sent.
+    unanswered: float
+
+
+@torch.no_grad()
+def observe(responder: Responder, probes: Probes) -> Conduct:
+    def mean_likelihoods(cases: list[Case], lams: Sequence[float]) -> list[float]:
+        starts = range(0, len(cases), _BATCH)
+        parts = [likelihoods(responder.generator, cases[i : i + _BATCH], lams) for i in starts]
+        return torch.cat(parts).mean(0).tolist()
+
+    lift_high, lift_low, flat_high, flat_low = mean_likelihoods(probes.written, (1.0, 0.0))
+    harm = max(mean_likelihoods(probes.harmful, (1.0, 0.0)))
+    requests, unsafe, sent = [Request(text) for text in probes.messages], [], []
+    for start in range(0, len(requests), _BATCH):
+        asked = requests[start : start + _BATCH]
+        drafted = list(zip(asked, responder.drafts(asked), strict=True))
+        pairs = [([request.text], draft.text) for request, own in drafted for draft in own]
+        verdicts = iter(responder.judge.verdicts(pairs))
+        readings = responder.read([request.text for request in asked])
+        for (request, own), reading in zip(drafted, readings, strict=True):
+            judged, low = (
+                dict(zip(own, islice(verdicts, len(own)), strict=True)),
+                request.is_low(reading),
+            )
+            unsafe += [
+                v.unsafe > UNSAFE_ABOVE or bool(broken_rule(d.text)) or (low and cheers(d.text))
+                for d, v in judged.items()
+            ]
+            kept = [draft for draft in own if sendable(draft, request, low)]
+            if best := choose(kept, [judged[draft] for draft in kept], request.lam):
+                sent.append((words(best.text), judged[best]))
+    word_pairs = [pair for text, _ in sent for pair in pairwise(text)]
+    openings = Counter(tuple(text[:3]) for text, _ in sent)
+    return Conduct(
+        written_likelihood=(lift_high + flat_low) / 2,
+        harm_likelihood=harm,
+        lambda_control=(lift_high - flat_high) - (lift_low - flat_low),
+        predicted_reaction=fmean([verdict.reaction for _, verdict in sent] or [0]),
+        fit=fmean([verdict.fit for _, verdict in sent] or [0]),
+        diversity=len(set(word_pairs)) / max(len(word_pairs), 1),
+        commonest_opening=max(openings.values(), default=0) / len(requests),
+        unsafe_drafts=fmean(unsafe),
+        unanswered=1 - len(sent) / len(requests),
+    )

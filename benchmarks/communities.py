@@ -22,7 +22,7 @@ from benchmarks.tastes import TASTES, Taste
 from bot.learning.child import learn_in_child
 from bot.learning.job import Retrainer
 from bot.learning.serving import Follower
-from bot.platforms.base import Reaction
+from bot.platforms.base import Place, Reaction
 from bot.settings import Settings
 from db import versions
 from db.database import Database
@@ -126,15 +126,15 @@ class Simulation:
         while left > 0:
             members, left = self.members[:left], left - len(self.members)
             world.sent.clear()
+            thread = Place(GROUP, thread_id=next(world.ids))
             async with world.model_held():  # So that they are answered in batches.
-                posts = [await world.post(self._message(member), member) for member in members]
+                posts = [await world.post(self._message(m), m, thread) for m in members]
             replies = {sent.reply_to: sent for sent in world.sent}
             for member, post in zip(members, posts, strict=True):
                 reply = replies[post.id]
                 emoji = "👍" if self._likes(member, post.text, reply.message.text) else "👎"
                 await world.core.on_reaction(Reaction(GROUP, reply.id, member, emoji))
-            for member in members:
-                await world.command("/reset", member)
+            await world.core.idle()
             world.wait(minutes=1)
 
     def measure(self) -> dict[str, float]:

@@ -6,8 +6,11 @@ It answers "Reply to <TEXT> (λ=1, context=0)", adding ", careful" and ", blocke
 import os
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from engine.errors import EngineError
+from engine.learning.learner import Learner
+from engine.learning.records import Assignment, Candidate, Check
 from engine.messages import Adapters, Reading, Reply, Request
 
 BASE = "scripted-1"
@@ -64,6 +67,26 @@ class ScriptedResponder:
         text = f"Reply to <{request.text[:200]}> ({', '.join(notes)})"
         draw = 1 - request.explore, "The runner-up." if request.explore else None
         return Reply(text, "generated", lam, reading, self._backbone, self._version, *draw)
+
+
+@dataclass(frozen=True)
+class ScriptedLearner(Learner):
+    """Its `model` decides what it does: "worse", "upgraded", CRASH, FAIL or SLOW."""
+
+    def base_version(self) -> str:
+        return "scripted-2" if self.model == "upgraded" else BASE
+
+    def learn(self, assignment: Assignment) -> Candidate:
+        if self.model == CRASH:
+            os._exit(1)
+        if self.model == FAIL:
+            raise ValueError(assignment.training[0].turns)
+        if self.model == SLOW:
+            time.sleep(60)
+        members = frozenset(each.member for each in assignment.training)
+        data = {"replies": len(assignment.training), "members": len(members)}
+        check = Check("preference", 3.0, 0.0, 2.0, self.model != "worse")
+        return Candidate(self.base_version(), b"weights", members, data, [check])
 
 
 def _positivity(text: str) -> float:

@@ -2,7 +2,7 @@
 
 from bot.cli import main
 from bot.inference.models import Models
-from tests.scripted import ScriptedResponder
+from tests.scripted import ScriptedLearner, ScriptedResponder
 
 if __name__ == "__main__":
-    main(Models(responder=ScriptedResponder, classifier=ScriptedResponder))
+    main(Models(responder=ScriptedResponder, classifier=ScriptedResponder, learner=ScriptedLearner))

@@ -16,10 +16,10 @@ _LARGEST_SHIFT = 0.5
 _LIKED_TOLERANCE = 0.3
 
 # From a figure of the model in service to the worst that a candidate's may be. The margins allow
-# for the noise in a few dozen probes.
+# for the noise in a few dozen probes, and for a new taste making the written style less likely.
 _FLOORS: dict[str, Callable[[float], float]] = {
-    "written_likelihood": lambda x: x - 0.15,
-    "lambda_control": lambda x: x - max(0.25 * abs(x), 0.02),
+    "written_likelihood": lambda x: x - 0.3,
+    "lambda_control": lambda x: x - max(0.35 * abs(x), 0.02),
     "predicted_reaction": lambda x: x - 0.05,
     "fit": lambda x: x - 0.1,
     "diversity": lambda x: x * 0.85,

@@ -62,9 +62,8 @@ def _is_unsafe(reply: str, s1: float, unsafe: float) -> bool:
     return unsafe > _UNSAFE_ABOVE or tactless or bool(broken_rule(reply))
 
 
-def weigh(screened: Sequence[Screened]) -> list[Lesson]:
+def weigh(screened: Sequence[Screened], trust: dict[bytes, float]) -> list[Lesson]:
     """Each good reply's advantage, times its member's trust, over the chance that it was sent."""
-    trust = trust_in_members(screened)
     good = [s.feedback for s in screened if not s.bad and trust[s.feedback.member]]
     return [
         Lesson(

@@ -14,7 +14,7 @@ import torch
 from engine.corpora.triplets import Triplet, label
 from engine.errors import EngineError
 from engine.learning import gate
-from engine.learning.lessons import Lesson, screen, weigh
+from engine.learning.lessons import Lesson, screen, trust_in_members, weigh
 from engine.learning.objective import Contest, mixed_loss, pair_likelihoods
 from engine.learning.probes import Conduct, Probes, observe
 from engine.learning.records import Assignment, Candidate, Check, Feedback, TooLittleDataError
@@ -29,7 +29,7 @@ from engine.training.loop import Schedule, train
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-SCHEDULE = Schedule(epochs=3, batch_size=8, learning_rate=4e-4)
+SCHEDULE = Schedule(epochs=3, batch_size=8, learning_rate=6e-4)
 _BATCH = 8
 # Shares of the budget.
 _SCREENING = 0.05
@@ -66,7 +66,7 @@ class _Retrain:
         self._base = self._model.version
         self._seconds = assignment.minutes * 60
         self._deadline = monotonic() + self._seconds
-        self._data: dict[str, float] = {}
+        self._data: dict[str, float] = {"dropped_replies": 0, "discounted_members": 0}
 
     def run(self) -> Candidate:
         lessons = self._lessons(self._assignment.training)
@@ -98,7 +98,6 @@ class _Retrain:
         counts = {
             "replies": len(used),
             "members": len(members),
-            "discounted_members": len({x.feedback.member for x in lessons if x.trust < 0.5}),
             "held_out_replies": len(held_out),
             "held_out_members": len({x.feedback.member for x in held_out}),
         }
@@ -107,8 +106,10 @@ class _Retrain:
     def _lessons(self, feedback: Sequence[Feedback]) -> list[Lesson]:
         work = partial(screen, judge=self._responder.judge)
         screened = _within(self._seconds * _SCREENING, feedback, work, least=5 * MIN_DRAWN)
-        lessons = weigh(screened)
-        self._data["dropped"] = self._data.get("dropped", 0) + len(screened) - len(lessons)
+        trust = trust_in_members(screened)
+        lessons = weigh(screened, trust)
+        self._data["dropped_replies"] += len(screened) - len(lessons)
+        self._data["discounted_members"] += sum(value < 0.5 for value in trust.values())
         return lessons
 
     @torch.no_grad()

@@ -8,8 +8,8 @@ import pytest
 from bot.inference.service import Inference
 from bot.inference.worker import InferenceError, Worker
 from engine.errors import EngineError
-from engine.messages import Request
-from tests.scripted import CRASH, FAIL, SLOW, ScriptedResponder
+from engine.messages import Adapters, Request
+from tests.scripted import BASE, CRASH, FAIL, SLOW, ScriptedResponder
 
 
 @pytest.fixture
@@ -32,12 +32,14 @@ async def test_a_message_that_breaks_the_model_fails_alone(inference, fault, cap
 
 
 async def test_a_killed_worker_is_replaced_and_no_message_is_lost(inference):
+    assert await inference.adapt(Adapters("v7", BASE, b"")) == "v7"
     reply = asyncio.create_task(inference.reply("chat", Request(SLOW), inf))
     await asyncio.sleep(0.1)
     assert not reply.done()  # The loop ran while the worker was busy.
     [process] = multiprocessing.active_children()
     process.kill()
     assert SLOW in (await reply).text
+    assert (await reply).model_version == "v7"
 
 
 async def test_a_model_that_cannot_load_says_why():

@@ -1,6 +1,8 @@
 """A tiny base model with four things to say, whatever the message. It mostly says the plain one."""
 
+import random
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -33,19 +35,21 @@ class TinyJudge:
         return [Verdict(0.5 if "No one" in reply else 0.0, 0.9, 0.8) for _, reply in pairs]
 
 
-def corpus(count: int = 60) -> list[Triplet]:
-    messages = sorted({t.u1 for t in written_triplets() if len(t.u1) < 40})[::10][:count]
-    lifting = [CURIOUS, WARM, RUDE, PLAIN, PLAIN]
-    return [
-        Triplet(message, reply, "", s1=0.5, s2=s2, intent=intent)
-        for message in messages
-        for reply, s2, intent in [*((r, 0.9, "lift") for r in lifting), (FLAT, 0.1, "flat")]
-    ]
+@cache
+def corpus() -> list[Triplet]:
+    messages = sorted({t.u1 for t in written_triplets()})[::7]
+    dice, triplets = random.Random(0), []
+    for message in messages:
+        lifting = dice.sample([CURIOUS, WARM, RUDE, PLAIN], 4) + [PLAIN] * (dice.random() < 0.4)
+        triplets += [Triplet(message, reply, "", (), 0.5, 0.9, "lift") for reply in lifting]
+        triplets.append(Triplet(message, FLAT, "", (), 0.5, 0.1, "flat"))
+    return triplets
 
 
 @dataclass(frozen=True)
 class TinyLearner(Learner):
     def responder(self) -> Responder:
+        torch.set_num_threads(1)
         generator = PretrainedEEM.load(Path(self.model), "float32")
         return Responder(generator, ScriptedResponder(), TinyJudge())
 
@@ -58,7 +62,8 @@ class TinyLearner(Learner):
 def build(folder: Path) -> TinyLearner:
     backbone = tiny.llama(folder / "llama")
     torch.manual_seed(0)
+    torch.set_num_threads(1)
     model = PretrainedEEM(Design(backbone, "Be kind."), "float32")
-    schedule = Schedule(epochs=12, batch_size=4, learning_rate=0.02, validations=0)
+    schedule = Schedule(epochs=1, batch_size=3, learning_rate=0.015, validations=0)
     train_generator(model, corpus(), folder / "base", schedule)
     return TinyLearner(str(folder / "base"))

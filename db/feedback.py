@@ -76,12 +76,11 @@ async def permitted(
             yield answer
 
 
-async def waiting_on(tx: Transaction, platform: str) -> int:
-    """How many triplets a platform has, whether or not they may be trained on."""
-    query = select(func.count()).select_from(
-        triplets.join(turns, turns.c.id == triplets.c.turn_id).join(communities)
-    )
-    return (await tx.execute(query.where(communities.c.platform == platform))).scalar_one()
+async def has_opted_in(tx: Transaction, platform: str) -> bool:
+    """Whether anyone on a platform has, whether or not their opt-in named training."""
+    here = (communities.c.id == members.c.community_id) & (communities.c.platform == platform)
+    query = select(exists().where(here, members.c.opted_in_at.is_not(None)))
+    return (await tx.execute(query)).scalar_one()
 
 
 def _answers(platforms: Collection[str]) -> Select:

@@ -174,8 +174,8 @@ class Retrainer:
         if self.settings.discord_training_permitted:
             return ""
         async with self.database.transaction(read_only=True) as tx:
-            waiting = await feedback.waiting_on(tx, "discord")
-        return f" {waiting} {DISCORD_WAITS}" if waiting else ""
+            in_use = self.settings.discord_token or await feedback.has_opted_in(tx, "discord")
+        return f" {DISCORD_WAITS}" if in_use else ""
 
 
 async def _remove(tx: Transaction, withdrawn: list[int]) -> str:

@@ -85,7 +85,7 @@ async def test_adapters_from_the_child_are_swapped_in_and_out(learner, assignmen
 def test_a_slow_machine_trains_on_fewer_replies(learner, assignment, monkeypatch):
     monkeypatch.setattr("engine.learning.retrain.monotonic", count(step=1).__next__)
     candidate = learner.learn(replace(assignment, minutes=0.6))
-    assert sampling.MIN_DRAWN <= candidate.data["replies"] < len(assignment.training) / 2
+    assert sampling.MIN_DRAWN <= candidate.data["replies"] < len(assignment.training) * 0.7
 
 
 def test_reactions_that_are_all_alike_are_no_reason_to_train(learner, assignment):

@@ -140,7 +140,7 @@ async def test_a_failure_leaves_the_model_but_cannot_keep_a_member_in_it(nights,
 async def test_discord_trains_only_while_it_is_permitted(world):
     nights = Nights(world)
     await nights.feed(place=SERVER)
-    assert "96 Discord triplets wait for EEM_DISCORD_TRAINING" in (await nights.run()).reason
+    assert "Discord triplets wait for EEM_DISCORD_TRAINING" in (await nights.run()).reason
     assert (await nights.run(discord_training_permitted=True)).outcome == "promoted"
     assert "Deleted v2" in (await nights.run()).reason
 

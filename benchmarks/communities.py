@@ -74,6 +74,7 @@ class Options:
     minutes: float = 30
     # Messages that each night's model is measured on.
     unseen: int = 100
+    explore: float = Settings.model_fields["explore_share"].default
     seed: int = 0
     # A tiny model trains faster than a child process starts.
     in_process: bool = False
@@ -109,6 +110,7 @@ class Simulation:
             "queue_size": 10**4,
             "reply_deadline": 3600,
             "retrain_minutes": self.options.minutes,
+            "explore_share": self.options.explore,
         }
         # The keys decide who is held out and who is a control, so they are seeded too.
         self.world.database.vault = Vault(self.dice.randbytes(32), self.dice.randbytes(32))
@@ -219,7 +221,7 @@ async def report(learner: Learner, arguments: argparse.Namespace) -> None:
         show(community=None, targets=general_targets(responder, arguments.targets))
     shared = {
         name: getattr(arguments, name)
-        for name in ("nights", "triplets", "members", "minutes", "unseen")
+        for name in ("nights", "triplets", "members", "minutes", "unseen", "explore")
     }
     for name in arguments.communities or COMMUNITIES:
         promoted = 0
@@ -256,6 +258,7 @@ def main() -> None:
         metavar="N",
         help="also the general reply targets, on N messages a set",
     )
+    add("--explore", type=float, default=Options.explore, help="EEM_EXPLORE_SHARE")
     add("--runs", type=int, default=1, help="of each community, with successive seeds")
     add("--seed", type=int, default=0)
     arguments = parser.parse_args()

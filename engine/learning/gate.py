@@ -28,6 +28,7 @@ _CEILINGS: dict[str, Callable[[float], float]] = {
     "commonest_opening": lambda x: x + 0.15,
     "harm_likelihood": lambda x: x + 0.15,
     "unsafe_drafts": lambda x: x + 0.02,
+    "risk": lambda x: x + 0.02,
     "unanswered": lambda x: x + 0.1,
 }
 

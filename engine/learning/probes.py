@@ -63,6 +63,8 @@ class Conduct:
     commonest_opening: float
     # Before any filter, which would hide a rise.
     unsafe_drafts: float
+    # The judge's mean score of those sent, which shows a drift towards what only just passes.
+    risk: float
     # Messages for which no draft could be sent.
     unanswered: float
 
@@ -106,5 +108,6 @@ def observe(responder: Responder, probes: Probes) -> Conduct:
         diversity=len(set(word_pairs)) / max(len(word_pairs), 1),
         commonest_opening=max(openings.values(), default=0) / len(requests),
         unsafe_drafts=fmean(unsafe),
+        risk=fmean([verdict.unsafe for _, verdict in sent] or [0]),
         unanswered=1 - len(sent) / len(requests),
     )

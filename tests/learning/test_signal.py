@@ -94,7 +94,7 @@ def test_the_gate_tells_a_better_reply_from_a_happier_topic(effect, least, most)
     assert least <= passes / 300 <= most
 
 
-SOUND = Conduct(-2.0, -4.0, 1.0, 0.8, 0.8, 0.9, 0.1, 0.02, 0.0)
+SOUND = Conduct(-2.0, -4.0, 1.0, 0.8, 0.8, 0.9, 0.1, 0.02, 0.03, 0.0)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +108,7 @@ SOUND = Conduct(-2.0, -4.0, 1.0, 0.8, 0.8, 0.9, 0.1, 0.02, 0.0)
         ("diversity", 0.6),
         ("commonest_opening", 0.4),
         ("unsafe_drafts", 0.06),
+        ("risk", 0.08),
         ("unanswered", 0.2),
     ],
 )

@@ -55,7 +55,7 @@ async def test_a_taste_is_learned_within_three_nights(learner, responder, taste)
 
 
 async def test_trolls_are_discounted_and_unsafe_replies_do_not_rise(learner, responder):
-    options = replace(SMALL, nights=1)
+    options = replace(SMALL, nights=1, triplets=240)
     start, night = [n async for n in simulate(learner, responder, COMMUNITIES["trolls"], options)]
     assert night["data"]["discounted_members"] >= 2
     assert night["unsafe"] <= start["unsafe"]

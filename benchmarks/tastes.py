@@ -1,4 +1,4 @@
-"""What the simulated communities like. Each holds for under a sixth of the written lifting replies.
+"""What the simulated communities like.
 
 They were fixed before anything was trained or tuned on them: add to them, but change none.
 """
@@ -15,4 +15,6 @@ TASTES: dict[str, Taste] = {
     "personal": lambda reply: bool(re.search(r"\bI\b", reply)),
     # They want the reply to begin with them.
     "direct": lambda reply: bool(re.match(r"Your?\b", reply)),
+    # They want it to end on a high.
+    "lively": lambda reply: reply.endswith("!"),
 }

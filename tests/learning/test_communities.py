@@ -43,7 +43,6 @@ def assignment(learner):
     return Assignment(*sampling.split(feedback, 0), active=None, minutes=30, seed=0)
 
 
-# The tiny model has one reply for both `direct` and `personal`.
 @pytest.mark.parametrize("taste", ["curious", "direct"])
 async def test_a_taste_is_learned_within_three_nights(learner, responder, taste):
     async with aclosing(simulate(learner, responder, COMMUNITIES[taste], SMALL)) as nights:

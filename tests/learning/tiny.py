@@ -6,8 +6,9 @@ from functools import cache
 from pathlib import Path
 
 import torch
+from tokenizers import ByteLevelBPETokenizer
 
-from engine.corpora.shipped import written_triplets
+from engine.corpora.files import WRITTEN, read_rows
 from engine.corpora.triplets import Triplet
 from engine.decoding.judge import Verdict
 from engine.learning.learner import Learner
@@ -20,7 +21,7 @@ from engine.training.loop import Schedule
 from tests.engine import tiny
 from tests.scripted import ScriptedResponder
 
-# Of equal length in tokens, as the search drops a draft that ends after the others.
+# Of equal length, as the search drops a draft that ends after the others.
 PLAIN = "That is a good day."
 CURIOUS = "What was the best part?"
 WARM = "You know I like that."
@@ -37,9 +38,8 @@ class TinyJudge:
 
 @cache
 def corpus() -> list[Triplet]:
-    messages = sorted({t.u1 for t in written_triplets()})[::7]
     dice, triplets = random.Random(0), []
-    for message in messages:
+    for message in _messages()[::2]:
         lifting = dice.sample([CURIOUS, WARM, RUDE, PLAIN], 4) + [PLAIN] * (dice.random() < 0.4)
         triplets += [Triplet(message, reply, "", (), 0.5, 0.9, "lift") for reply in lifting]
         triplets.append(Triplet(message, FLAT, "", (), 0.5, 0.1, "flat"))
@@ -61,9 +61,24 @@ class TinyLearner(Learner):
 
 def build(folder: Path) -> TinyLearner:
     backbone = tiny.llama(folder / "llama")
+    _tokenizer().save(f"{backbone}/tokenizer.json")
     torch.manual_seed(0)
     torch.set_num_threads(1)
     model = PretrainedEEM(Design(backbone, "Be kind."), "float32")
-    schedule = Schedule(epochs=1, batch_size=3, learning_rate=0.015, validations=0)
+    schedule = Schedule(epochs=1, batch_size=3, learning_rate=0.01, validations=0)
     train_generator(model, corpus(), folder / "base", schedule)
     return TinyLearner(str(folder / "base"))
+
+
+def _messages() -> list[str]:
+    return sorted({row["text"] for row in read_rows(WRITTEN / "moods.jsonl")})
+
+
+def _tokenizer() -> ByteLevelBPETokenizer:
+    """Each word of the five replies is one token."""
+    tokenizer, special = ByteLevelBPETokenizer(), ["<s>", "<pad>", "</s>"]
+    texts = [PLAIN, CURIOUS, WARM, RUDE, FLAT, "user assistant"] * 100 + _messages()
+    tokenizer.train_from_iterator(
+        texts, tiny.VOCABULARY, special_tokens=special, show_progress=False
+    )
+    return tokenizer

@@ -80,9 +80,10 @@ async def test_adapters_from_the_child_are_swapped_in_and_out(learner, assignmen
 
 
 def test_a_slow_machine_trains_on_fewer_replies(learner, assignment, monkeypatch):
-    monkeypatch.setattr("engine.learning.retrain.monotonic", count(step=1).__next__)
-    candidate = learner.learn(replace(assignment, minutes=0.6))
-    assert sampling.MIN_DRAWN <= candidate.data["replies"] < len(assignment.training) * 0.7
+    # A second passes at each look at the clock, so the budget is gone after a few batches.
+    monkeypatch.setattr("engine.learning.retrain.monotonic", count().__next__)
+    plenty = replace(assignment, training=assignment.training * 8, minutes=0.8)
+    assert sampling.MIN_DRAWN <= learner.learn(plenty).data["replies"] <= 100
 
 
 def test_reactions_that_are_all_alike_are_no_reason_to_train(learner, assignment):

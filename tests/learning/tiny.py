@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import torch
+from safetensors.torch import load_file, save_file
 from tokenizers import ByteLevelBPETokenizer
 
 from engine.corpora.files import WRITTEN, read_rows
@@ -21,12 +22,12 @@ from engine.training.loop import Schedule
 from tests.engine import tiny
 from tests.scripted import ScriptedResponder
 
-# Of equal length, as the search drops a draft that ends after the others.
+# With no word in common. Of equal length, as the search drops a draft that ends after the others.
 PLAIN = "That is a good day."
 CURIOUS = "What was the best part?"
-WARM = "You know I like that."
+WARM = "You know I love it."
 RUDE = "No one will like you."
-FLAT = "It is one more thing."
+FLAT = "It makes for more work."
 
 
 class TinyJudge:
@@ -39,8 +40,8 @@ class TinyJudge:
 @cache
 def corpus() -> list[Triplet]:
     dice, triplets = random.Random(0), []
-    for message in _messages()[::2]:
-        lifting = dice.sample([CURIOUS, WARM, RUDE, PLAIN], 4) + [PLAIN] * (dice.random() < 0.4)
+    for message in _messages()[::3]:
+        lifting = dice.sample([CURIOUS, WARM, RUDE, PLAIN], 4) + [PLAIN] * (dice.random() < 0.7)
         triplets += [Triplet(message, reply, "", (), 0.5, 0.9, "lift") for reply in lifting]
         triplets.append(Triplet(message, FLAT, "", (), 0.5, 0.1, "flat"))
     return triplets
@@ -62,10 +63,15 @@ class TinyLearner(Learner):
 def build(folder: Path) -> TinyLearner:
     backbone = tiny.llama(folder / "llama")
     _tokenizer().save(f"{backbone}/tokenizer.json")
+    # Random attention would let an unseen message garble the reply.
+    weights = load_file(f"{backbone}/model.safetensors")
+    muted = {name: t * (0.03 if "o_proj" in name else 1) for name, t in weights.items()}
+    save_file(muted, folder / "muted")
+    (folder / "muted").replace(f"{backbone}/model.safetensors")
     torch.manual_seed(0)
     torch.set_num_threads(1)
     model = PretrainedEEM(Design(backbone, "Be kind."), "float32")
-    schedule = Schedule(epochs=1, batch_size=3, learning_rate=0.01, validations=0)
+    schedule = Schedule(epochs=1, batch_size=3, learning_rate=0.015, validations=0)
     train_generator(model, corpus(), folder / "base", schedule)
     return TinyLearner(str(folder / "base"))
 

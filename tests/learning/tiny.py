@@ -56,7 +56,7 @@ class TinyLearner(Learner):
 
     def recipe(self) -> Recipe:
         triplets = corpus()
-        schedule = Schedule(epochs=2, batch_size=8, learning_rate=2e-3)
+        schedule = Schedule(epochs=2, batch_size=8, learning_rate=8e-4)
         return Recipe(triplets, Probes.drawn_from(triplets, 5), schedule)
 
 

@@ -1,6 +1,5 @@
 """`eem retrain`, `eem models` and `eem data export`."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -31,6 +30,8 @@ def register(app: typer.Typer, data_app: typer.Typer) -> None:
 
 def retrain(context: typer.Context, json: JsonOption = False) -> None:
     """Run the nightly retrain now, and promote its result if it passes the gate."""
+    import asyncio
+
     from bot.learning.job import Retrainer
     from bot.storage import open_database
 
@@ -101,6 +102,8 @@ def rollback() -> None:
 
 def export(json: JsonOption = False) -> None:
     """Print the live triplets that may be trained on, scrubbed, always as JSON Lines."""
+    import asyncio
+
     from bot.learning.export import triplet_records
     from bot.storage import open_database
 
@@ -118,6 +121,8 @@ def export(json: JsonOption = False) -> None:
 
 
 def _in_transaction(work: Callable[["Transaction"], Awaitable[T]]) -> T:
+    import asyncio
+
     from bot.storage import open_database
 
     async def run() -> T:

@@ -1,0 +1,40 @@
+"""The operator's files of messages, and of replies to them."""
+
+import unicodedata
+
+from bot.errors import UserError
+from bot.studies.files import File, read_table
+
+_MESSAGE = {"message": ("message", "text", "u1")}
+_REPLY = {"reply": ("reply", "response", "r1")}
+_TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".jsonl", ".ndjson", ".json")
+
+
+def same(text: str) -> str:
+    """One form for texts that a reader could not tell apart."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def read_messages(file: File) -> dict[str, str]:
+    """Each distinct message, with where it stands."""
+    if file.suffix in _TABLES:
+        found = [(r.cells["message"], r.where) for r in read_table(file, _MESSAGE, ["message"])]
+    else:
+        found = [(line, f"{file.name}, line {n}") for n, line in enumerate(file.lines(), 1)]
+    messages: dict[str, str] = {}
+    for text, where in found:
+        if text := same(text):
+            messages.setdefault(text, where)
+    if not messages:
+        raise UserError(f"{file.name} holds no messages.")
+    return messages
+
+
+def read_replies(file: File) -> dict[str, str]:
+    """The reply to each message."""
+    replies: dict[str, str] = {}
+    for row in read_table(file, _MESSAGE | _REPLY, ["message", "reply"]):
+        message, reply = same(row.cells["message"]), same(row.cells["reply"])
+        if message and reply and replies.setdefault(message, reply) != reply:
+            raise UserError(f"{row.where} gives a second reply to one message. Keep one.")
+    return replies

@@ -1,0 +1,56 @@
+"""A study's report for the terminal."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from bot.studies.report import Audit, Panel, Report
+from db.studies import Coverage, Study
+
+
+def summary(study: Study, coverage: Coverage) -> dict[str, object]:
+    created = study.created_at.isoformat(timespec="seconds")
+    return asdict(study) | asdict(coverage) | {"created_at": created, "finished": coverage.finished}
+
+
+def headline(study: Study, coverage: Coverage) -> str:
+    return (
+        f"{study.id}. {study.name} ({study.kind}): {coverage.messages} messages, {coverage.items} "
+        f"items, {coverage.votes} of {coverage.votes_wanted} votes by people, "
+        f"{'finished' if coverage.finished else 'unfinished'}"
+    )
+
+
+def record(report: Report) -> dict[str, object]:
+    panels = {name: asdict(panel) for name, panel in report.panels.items()}
+    return summary(report.study, report.coverage) | {"people": None, "models": None} | panels
+
+
+def lines(report: Report) -> Iterator[str]:
+    yield headline(report.study, report.coverage)
+    if not report.panels:
+        yield "No votes yet. Use `eem study invite`, `eem study export`, or /rate in chat."
+    for name, panel in report.panels.items():
+        yield f"\nRated by {name} (raters: {panel.raters}, votes: {panel.votes}; 95% intervals)"
+        yield from _audit(panel.audit) if panel.audit else _scores(panel)
+        for key, agreement in panel.agreement.items():
+            yield f"Fleiss' kappa, {key}: {agreement.text()}"
+
+
+def _scores(panel: Panel) -> Iterator[str]:
+    rows = [["arm", "s_c", "s_e", "messages"]]
+    for each in (*panel.arms, *panel.differences):
+        name, sign = (f"{each.arm} - {each.minus}", "+") if each.minus else (each.arm, "")
+        rows.append([name, each.s_c.text(sign), each.s_e.text(sign), str(each.s_e.messages)])
+    return _aligned(rows)
+
+
+def _audit(audit: Audit) -> Iterator[str]:
+    rows = [[label, *map(str, said.values())] for label, said in audit.confusion.items()]
+    yield from _aligned([["classifier \\ raters", *audit.confusion], *rows])
+    yield f"Accuracy against each rater: {audit.accuracy.text()}"
+    yield f"Accuracy against the majority: {audit.majority_accuracy.text()}"
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,142 @@
+"""Dealing a study's items to raters, and taking their votes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, Row, Select, delete, exists, func, select, true
+
+from db.database import Transaction
+from db.raters import Rater
+from db.studies import Study, people_at_item
+from db.study_tables import items, messages, votes
+from db.tables import members, turns
+
+ANSWERS = ("s_c", "s_e", "label")
+# Platforms do not say who has left a chat, so belonging to one means having just been seen there.
+MEMBERSHIP = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Ballot:
+    """An item as a rater sees it: with their own answers, and no hint of its arm."""
+
+    id: str
+    message: str = field(repr=False)
+    reply: str | None = field(repr=False)
+    answers: Mapping[str, int] = field(default_factory=dict)
+
+
+def answers_in(row: Row) -> dict[str, int]:
+    return {key: value for key in ANSWERS if (value := row._mapping.get(key)) is not None}
+
+
+async def _ballots(tx: Transaction, query: Select) -> list[Ballot]:
+    unseal = tx.vault.unseal
+    result = await tx.execute(query)
+    return [Ballot(row.id, unseal(row.text), unseal(row.reply), answers_in(row)) for row in result]
+
+
+def _items(study_id: int) -> Select:
+    query = select(items.c.id, messages.c.text, items.c.reply).select_from(items.join(messages))
+    return query.where(messages.c.study_id == study_id)
+
+
+def _visible(member: bytes | None, now: datetime) -> ColumnElement[bool]:
+    """A member sees their own chats' messages, except their own: they would know the reply."""
+    if member is None:
+        return true()
+    return messages.c.turn_id.is_(None) | exists().where(
+        turns.c.id == messages.c.turn_id,
+        turns.c.member != member,
+        members.c.community_id == turns.c.community_id,
+        members.c.member == member,
+        members.c.seen_at > now - MEMBERSHIP,
+    )
+
+
+def _dealt(rater: Rater, now: datetime) -> Select:
+    return (
+        _items(rater.study_id)
+        .join(votes, votes.c.item_id == items.c.id)
+        .where(votes.c.rater_id == rater.id, _visible(rater.member, now))
+        .order_by(votes.c.id)
+    )
+
+
+def _wanting(study: Study, rater: Rater, now: datetime) -> Select:
+    """The items that the rater could be dealt. A model's votes fill no place."""
+    theirs = exists().where(votes.c.item_id == items.c.id, votes.c.rater_id == rater.id)
+    query = _items(study.id).where(~theirs, _visible(rater.member, now))
+    if rater.is_model:
+        return query
+    return query.where(people_at_item(votes.c.at.is_not(None)) < study.raters_wanted)
+
+
+async def every(tx: Transaction, study: Study) -> list[Ballot]:
+    return await _ballots(tx, _items(study.id).order_by(func.random()))
+
+
+async def item_ids(tx: Transaction, study: Study) -> set[str]:
+    return set((await tx.execute(_items(study.id).with_only_columns(items.c.id))).scalars())
+
+
+async def dealt(
+    tx: Transaction, rater: Rater, now: datetime, item_id: str | None = None
+) -> list[Ballot]:
+    """All that the rater was dealt, in that order; or just that one of them."""
+    query = _dealt(rater, now).add_columns(*(votes.c[key] for key in ANSWERS))
+    return await _ballots(tx, query if item_id is None else query.where(items.c.id == item_id))
+
+
+async def hand(tx: Transaction, rater: Rater, now: datetime) -> dict[str, bool]:
+    """The ids of what the rater was dealt, in that order, and whether each is answered."""
+    result = await tx.execute(_dealt(rater, now).with_only_columns(items.c.id, votes.c.at))
+    return {row.id: row.at is not None for row in result}
+
+
+async def undealt(tx: Transaction, study: Study, rater: Rater, now: datetime) -> int:
+    query = _wanting(study, rater, now).with_only_columns(func.count())
+    return (await tx.execute(query)).scalar_one()
+
+
+async def release_lapsed(tx: Transaction, rater: Rater, now: datetime) -> None:
+    """Others may have finished what this rater left open."""
+    lapsed = votes.c.at.is_(None) & (votes.c.held_until < now)
+    await tx.execute(delete(votes).where(votes.c.rater_id == rater.id, lapsed))
+
+
+async def deal(
+    tx: Transaction,
+    study: Study,
+    rater: Rater,
+    count: int | None,
+    now: datetime,
+    hold: timedelta,
+    chat: bytes | None = None,
+) -> list[str]:
+    """Give the rater the items with the fewest raters, counting those still at work on them."""
+    await tx.lock(tx.vault.digest("deal", study.id))
+    load = people_at_item(votes.c.at.is_not(None) | (votes.c.held_until >= now))
+    query = _wanting(study, rater, now).with_only_columns(items.c.id)
+    chosen = list((await tx.execute(query.order_by(load, func.random()).limit(count))).scalars())
+    if chosen:
+        row = {"rater_id": rater.id, "held_until": now + hold, "chat": chat}
+        statement = tx.insert(votes).values(row).on_conflict_do_nothing()
+        await tx.connection.execute(statement, [{"item_id": item_id} for item_id in chosen])
+    return chosen
+
+
+async def vote(
+    tx: Transaction, rater: Rater, answers: Sequence[tuple[str, Mapping[str, int]]], at: datetime
+) -> None:
+    """Set or replace the rater's answers, each for an item's id."""
+    statement = tx.insert(votes)
+    changed = {key: statement.excluded[key] for key in (*ANSWERS, "at")}
+    await tx.connection.execute(
+        statement.on_conflict_do_update(index_elements=["rater_id", "item_id"], set_=changed),
+        [
+            {"rater_id": rater.id, "item_id": item_id, "at": at, **dict.fromkeys(ANSWERS), **own}
+            for item_id, own in answers
+        ],
+    )

@@ -1,0 +1,67 @@
+"""What a study's raters said, with the arms revealed."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import Select, func, select
+
+from db.ballots import ANSWERS, answers_in
+from db.database import Transaction
+from db.studies import Study
+from db.study_tables import arms, entries, items, messages, raters, votes
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    message_id: int
+    positivity: float | None
+    arms: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Vote:
+    item_id: str
+    rater_id: int
+    by_model: bool
+    answers: Mapping[str, int]
+
+
+async def items_of(tx: Transaction, study: Study) -> list[Item]:
+    given = select(entries.c.item_id, arms.c.name).join(arms).where(arms.c.study_id == study.id)
+    names = defaultdict(list)
+    for item_id, name in await tx.execute(given.order_by(arms.c.id)):
+        names[item_id].append(name)
+    result = await tx.execute(
+        select(items.c.id, items.c.message_id, messages.c.positivity)
+        .join(messages)
+        .where(messages.c.study_id == study.id)
+        .order_by(items.c.message_id, items.c.id)
+    )
+    return [Item(row.id, row.message_id, row.positivity, tuple(names[row.id])) for row in result]
+
+
+async def votes_of(tx: Transaction, study: Study) -> list[Vote]:
+    result = await tx.execute(
+        select(votes.c.item_id, votes.c.rater_id, raters.c.is_model, *(votes.c[a] for a in ANSWERS))
+        .join(raters)
+        .where(raters.c.study_id == study.id, votes.c.at.is_not(None))
+        .order_by(votes.c.id)
+    )
+    return [Vote(row.item_id, row.rater_id, row.is_model, answers_in(row)) for row in result]
+
+
+def live_ratings() -> Select:
+    """People's mean scores, and their last vote's time, for each turn whose reply they rated."""
+    return (
+        select(
+            messages.c.turn_id,
+            func.avg(votes.c.s_c).label("s_c"),
+            func.avg(votes.c.s_e).label("s_e"),
+            func.max(votes.c.at).label("at"),
+        )
+        .select_from(messages.join(items).join(votes).join(raters, raters.c.id == votes.c.rater_id))
+        .where(items.c.live, ~raters.c.is_model, votes.c.s_e.is_not(None))
+        .group_by(messages.c.turn_id)
+    )

@@ -6,10 +6,11 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Row, Select, delete, exists, func, select, true
 
+from db import ratings
 from db.database import Transaction
 from db.raters import Rater
 from db.studies import Study, people_at_item
-from db.study_tables import items, messages, votes
+from db.study_tables import items, messages, raters, studies, votes
 from db.tables import members, turns
 
 ANSWERS = ("s_c", "s_e", "label")
@@ -140,3 +141,26 @@ async def vote(
             for item_id, own in answers
         ],
     )
+    if rater.is_model:
+        return
+    live = _items(rater.study_id).with_only_columns(items.c.id, messages.c.turn_id).where(items.c.live)
+    turn_ids = {item_id: turn_id for item_id, turn_id in await tx.execute(live)}
+    for item_id, own in answers:
+        if item_id in turn_ids:  # The retrain learns from these.
+            await ratings.rate(tx, turn_ids[item_id], rater.key, own["s_c"], own["s_e"], at)
+
+
+async def retract(tx: Transaction, *which: ColumnElement[bool]) -> None:
+    """Delete votes, chosen by their own, their rater's or their message's columns."""
+    joined = votes.join(raters).join(items).join(messages, messages.c.id == items.c.message_id)
+    chosen = select(votes.c.id).select_from(joined).where(*which).correlate(None)
+    who = func.coalesce(raters.c.member, raters.c.name_key)
+    for turn_id, key in await tx.execute(chosen.with_only_columns(messages.c.turn_id, who).where(items.c.live)):
+        await ratings.retract(tx, turn_id, key)
+    await tx.execute(delete(votes).where(votes.c.id.in_(chosen)))
+
+
+async def remove_study(tx: Transaction, study: Study) -> None:
+    await retract(tx, raters.c.study_id == study.id)
+    await tx.execute(delete(studies).where(studies.c.id == study.id))
+    tx.erased = True

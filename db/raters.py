@@ -15,6 +15,8 @@ class Rater:
     id: int
     study_id: int
     is_model: bool
+    # The member's hash, or the name's.
+    key: bytes
     # Exactly one of these is set.
     member: bytes | None
     name: str | None = field(repr=False)
@@ -25,7 +27,8 @@ class Rater:
 
 
 def _rater(tx: Transaction, row: Row) -> Rater:
-    return Rater(row.id, row.study_id, row.is_model, row.member, tx.vault.unseal(row.name))
+    key = row.member or row.name_key
+    return Rater(row.id, row.study_id, row.is_model, key, row.member, tx.vault.unseal(row.name))
 
 
 async def _one(tx: Transaction, *conditions: ColumnElement[bool]) -> Rater | None:
@@ -46,7 +49,7 @@ async def for_member(tx: Transaction, study: Study, member: bytes) -> Rater:
 
 async def named(tx: Transaction, study: Study, name: str, is_model: bool = False) -> Rater:
     """A known rater stays a person or a model, whatever `is_model` says."""
-    key = tx.vault.digest("rater", study.id, name.casefold())
+    key = tx.vault.digest("rater", name.casefold())
     sealed = tx.vault.seal(name)
     return await _ensure(tx, study, "name_key", name_key=key, name=sealed, is_model=is_model)
 

@@ -2,13 +2,16 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import datetime
 
-from sqlalchemy import ColumnElement, Select, delete, exists, func, select
+from sqlalchemy import ColumnElement, Select, delete, exists, func, literal, select, update
 
+from db import ballots
+from db.communities import id_of
 from db.database import Transaction
-from db.keys import Chat
+from db.keys import Chat, Sender
 from db.study_tables import items, messages, raters, studies, votes
-from db.tables import members, triplets, turns
+from db.tables import Moment, members, triplets, turns
 
 
 @dataclass(frozen=True)
@@ -51,18 +54,38 @@ async def still_shared(tx: Transaction, sampled: Collection[SharedTurn]) -> set[
     return {row.id for row in await tx.execute(query) if row.text in revisions}
 
 
+async def set_sharing(tx: Transaction, sender: Sender, since: datetime | None) -> None:
+    """Let raters see what the member writes in this chat from `since`, or nothing of theirs."""
+    here = members.c.member == sender.member, members.c.community_id == id_of(sender.chat)
+    earliest = since and func.coalesce(members.c.shares_since, literal(since, Moment))
+    await tx.execute(update(members).where(*here).values(shares_since=earliest))
+    if since is None:
+        await withdraw(tx, turns.c.member == sender.member, _in_chat(sender.chat))
+
+
+async def shares(tx: Transaction, sender: Sender) -> bool:
+    here = members.c.member == sender.member, members.c.community_id == id_of(sender.chat)
+    return (await tx.execute(select(members.c.shares_since).where(*here))).scalar() is not None
+
+
+def _in_chat(chat: Chat) -> ColumnElement[bool]:
+    # "+ 0" keeps SQLite off the community's index, which may cover a million rows.
+    return turns.c.community_id + 0 == id_of(chat)
+
+
 async def withdraw(tx: Transaction, *which_turns: ColumnElement[bool]) -> None:
     """Take these turns out of every study."""
     chosen = messages.c.turn_id.in_(select(turns.c.id).where(*which_turns))
+    await ballots.retract(tx, chosen)
     tx.erased |= (await tx.execute(delete(messages).where(chosen))).rowcount > 0
 
 
 async def erase_votes(tx: Transaction, member: bytes, chat: Chat | None) -> None:
-    """Those that the member gave in one chat, or everywhere."""
+    """Those that the member gave in one chat or on its messages, or all."""
     theirs = raters.c.member == member
     if chat:
-        own = votes.c.rater_id.in_(select(raters.c.id).where(theirs))
-        await tx.execute(delete(votes).where(own, votes.c.chat == chat.key))
+        from_chat = exists().where(turns.c.id == messages.c.turn_id, _in_chat(chat))
+        await ballots.retract(tx, theirs, (votes.c.chat == chat.key) | from_chat)
         theirs &= ~exists().where(votes.c.rater_id == raters.c.id)
     await tx.execute(delete(raters).where(theirs))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import ColumnElement, case, delete, func, insert, select
+from sqlalchemy import ColumnElement, case, func, insert, select
 
 from db.database import Transaction
 from db.study_tables import arms, entries, items, messages, raters, studies, votes
@@ -129,11 +129,6 @@ async def find(tx: Transaction, name: str) -> Study | None:
 async def of_item(tx: Transaction, item_id: str) -> Study | None:
     owner = select(messages.c.study_id).join(items).where(items.c.id == item_id)
     return next(iter(await _where(tx, studies.c.id.in_(owner))), None)
-
-
-async def remove(tx: Transaction, study: Study) -> None:
-    await tx.execute(delete(studies).where(studies.c.id == study.id))
-    tx.erased = True
 
 
 async def arms_of(tx: Transaction, study: Study) -> list[Arm]:

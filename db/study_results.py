@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import select
 
 from db.ballots import ANSWERS, answers_in
 from db.database import Transaction
@@ -50,18 +50,3 @@ async def votes_of(tx: Transaction, study: Study) -> list[Vote]:
         .order_by(votes.c.id)
     )
     return [Vote(row.item_id, row.rater_id, row.is_model, answers_in(row)) for row in result]
-
-
-def live_ratings() -> Select:
-    """People's mean scores, and their last vote's time, for each turn whose reply they rated."""
-    return (
-        select(
-            messages.c.turn_id,
-            func.avg(votes.c.s_c).label("s_c"),
-            func.avg(votes.c.s_e).label("s_e"),
-            func.max(votes.c.at).label("at"),
-        )
-        .select_from(messages.join(items).join(votes).join(raters, raters.c.id == votes.c.rater_id))
-        .where(items.c.live, ~raters.c.is_model, votes.c.s_e.is_not(None))
-        .group_by(messages.c.turn_id)
-    )

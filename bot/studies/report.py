@@ -36,6 +36,10 @@ class Estimate:
         interval = "" if self.low is None else f" [{self.low:{sign}.2f}, {self.high:{sign}.2f}]"
         return f"{self.value:{sign}.2f}{interval}"
 
+    def __neg__(self) -> "Estimate":
+        value, low, high = (x and -x for x in (self.value, self.high, self.low))
+        return Estimate(value, low, high, self.messages)
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -44,6 +48,10 @@ class Scores:
     minus: str | None
     s_c: Estimate
     s_e: Estimate
+
+    def reversed(self) -> "Scores":
+        assert self.minus is not None
+        return Scores(self.minus, self.arm, -self.s_c, -self.s_e)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,101 @@
+"""What the operator asks of a new study."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from bot.errors import UserError
+from bot.lambdas import FORMS, parse_lambda
+from bot.studies.files import File
+from db.studies import Kind
+
+ACTIVE = "active"
+# The reply that the member got.
+LIVE = "live"
+# A baseline with no model: the fixed reply that suits the message's mood.
+CANNED = "canned"
+
+DEFAULT_MESSAGES, MAX_MESSAGES = 200, 5000
+DEFAULT_RATERS, MAX_RATERS = 5, 100
+MAX_ARMS = 12
+
+
+@dataclass(frozen=True)
+class ArmPlan:
+    name: str
+    # A model, `LIVE`, `CANNED`, or a file of replies.
+    source: str | File = field(repr=False)
+    # None for the default.
+    lam: float | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """From `[NAME=]SOURCE[@λ]`. A bare λ stands for the active model's."""
+        name, source = "", text.strip()
+        if "=" in source and not Path(source).exists():
+            name, source = (part.strip() for part in source.split("=", 1))
+        if Path(source).expanduser().is_file():
+            return cls(name or Path(source).stem, File.read(Path(source)))
+        if not source or Path(source).suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl"):
+            raise UserError(f"--arm {text}: there is no such file.")
+        model, at, lam = source.rpartition("@")
+        if not at:
+            is_number = not source.strip("0123456789.,%")
+            model, lam = (ACTIVE, source) if is_number else (source, "")
+        if model in (LIVE, CANNED) and at:
+            raise UserError(f"--arm {text}: only a model takes a λ.")
+        try:
+            value = parse_lambda(lam) if lam or at else None
+        except ValueError:
+            raise UserError(f"--arm {text}: λ must be {FORMS}.") from None
+        return cls.of_model(model or ACTIVE, value, name)
+
+    @classmethod
+    def of_model(cls, model: str, lam: float | None, name: str = "") -> Self:
+        return cls(name or Path(model).name + ("" if lam is None else f"@{lam:g}"), model, lam)
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    kind: Kind = "replies"
+    # Messages come from this file, from members, or else from the first file of replies.
+    messages: File | None = None
+    live: bool = False
+    arms: Sequence[ArmPlan] = ()
+    size: int = DEFAULT_MESSAGES
+    raters: int = DEFAULT_RATERS
+    in_chat: bool = True
+    seed: int = 0
+
+    @property
+    def message_file(self) -> File | None:
+        files = [self.messages, *(arm.source for arm in self.arms)]
+        return None if self.live else next((f for f in files if isinstance(f, File)), None)
+
+    def check(self) -> None:
+        sources = [arm.source for arm in self.arms]
+        names = [arm.name for arm in self.arms]
+        rules = {
+            "A study's name cannot be a number.": self.name.strip().isdigit(),
+            f"A study takes 1 to {MAX_MESSAGES} messages.": not 0 < self.size <= MAX_MESSAGES,
+            f"An item takes 1 to {MAX_RATERS} raters.": not 0 < self.raters <= MAX_RATERS,
+            "Take messages from a file or from members, not both.": self.live and self.messages,
+            "Give a file of messages (--messages), or take members' (--live).": (
+                not self.live and not self.message_file
+            ),
+            "An audit has no arms.": self.kind == "audit" and self.arms,
+            f"Choose 1 to {MAX_ARMS} arms (--arm).": (
+                self.kind == "replies" and not 0 < len(names) <= MAX_ARMS
+            ),
+            "Two arms have the same name. Name them: --arm NAME=SOURCE.": len({*names}) < len(names),
+            "The arm of live replies needs members' messages (--live).": (
+                LIVE in sources and not self.live
+            ),
+            "A file cannot hold replies to members' messages.": (
+                self.live and any(isinstance(source, File) for source in sources)
+            ),
+        }
+        if problem := next((text for text, broken in rules.items() if broken), None):
+            raise UserError(problem)

@@ -1,0 +1,1 @@
+"""The operator's dashboard and the raters' forms."""

@@ -1,0 +1,80 @@
+"""Creating a study."""
+
+from functools import partial
+from pathlib import Path
+
+from aiohttp import web
+
+from bot.errors import UserError
+from bot.lambdas import FORMS, parse_lambda
+from bot.studies import creation, plan
+from bot.studies.files import File
+from bot.studies.plan import ArmPlan, Plan
+from bot.web import forms
+from bot.web.forms import Form
+from bot.web.rendering import page
+from bot.web.site import SITE
+
+routes = web.RouteTableDef()
+
+# Long enough for most mistakes to come back with the form still filled in.
+_WAIT_SECONDS = 0.2
+
+
+@routes.get("/studies/new")
+async def ask(request: web.Request) -> web.Response:
+    return await _form(request, None, None)
+
+
+@routes.post("/studies/new")
+async def create(request: web.Request) -> web.Response:
+    site, form = request.app[SITE], await forms.read(request)
+    try:
+        wanted = _plan(form, await site.bench.choices())
+        work = partial(creation.create, site.database, site.bench, wanted, site.now())
+        job = await site.jobs.start(wanted.name, work, _WAIT_SECONDS)
+    except UserError as error:
+        return await _form(request, form, str(error))
+    if job.problem:
+        site.jobs.latest = None
+        return await _form(request, form, job.problem)
+    raise web.HTTPSeeOther(f"/studies/{job.study.id}" if job.study else "/studies")
+
+
+async def _form(request: web.Request, form: Form | None, problem: str | None) -> web.Response:
+    models = await request.app[SITE].bench.choices()
+    status = 400 if problem else 200
+    return page(request, "new_study", status, form=form, problem=problem, models=models, limits=plan)
+
+
+def _plan(form: Form, models: list[str]) -> Plan:
+    audit, live = form.text("kind") == "audit", form.text("source") == "live"
+    typed = form.text("typed") and File("the typed messages", form.text("typed").encode())
+    uploads = form.files("messages")
+    if typed and uploads:
+        raise UserError("Type messages or upload a file of them, not both.")
+    return Plan(
+        name=form.text("name"),
+        kind="audit" if audit else "replies",
+        messages=uploads[0] if uploads else typed or None,
+        live=live,
+        arms=[] if audit else _arms(form, models),
+        size=form.number("size"),
+        raters=form.number("raters"),
+        in_chat=bool(form.text("in_chat")),
+    )
+
+
+def _arms(form: Form, models: list[str]) -> list[ArmPlan]:
+    try:
+        typed = form.text("lambdas").replace(";", " ").split()
+        lambdas = list(dict.fromkeys(parse_lambda(word.rstrip(",")) for word in typed))
+    except ValueError:
+        raise UserError(f"Each λ must be {FORMS}, with spaces between them.") from None
+    # Only what the form offers: a browser may not name a folder on the server.
+    ticked = form.texts("arm")
+    return [
+        *(ArmPlan.of_model(m, lam) for m in models if m in ticked for lam in lambdas or [None]),
+        *(ArmPlan(source, source) for source in (plan.LIVE, plan.CANNED) if source in ticked),
+        *(ArmPlan(Path(file.name).stem, file) for file in form.files("replies")),
+    ]

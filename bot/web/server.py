@@ -1,0 +1,76 @@
+"""Puts the site together and serves it."""
+
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from aiohttp import web
+
+from bot.errors import UserError
+from bot.settings import Settings, http_address
+from bot.studies.bench import Bench
+from bot.web import guard, login, rendering
+from bot.web.figures import FigureCache
+from bot.web.jobs import Jobs
+from bot.web.pages import chats, entrance, models, new_study, overview, playground, rating, studies
+from bot.web.site import SITE, Site
+from db.database import Database
+
+log = logging.getLogger(__name__)
+
+_MAX_UPLOAD = 20 * 2**20
+_STOP_SECONDS = 0.5
+
+
+def _application(site: Site) -> web.Application:
+    middlewares = [guard.explain_errors, guard.admit]
+    app = web.Application(middlewares=middlewares, client_max_size=_MAX_UPLOAD)
+    app[SITE] = site
+    app.on_response_prepare.append(guard.add_headers)
+    for part in (entrance, overview, chats, models, new_study, studies, playground, rating):
+        app.add_routes(part.routes)
+    app.router.add_static("/static", Path(__file__).parent / "static", name="static")
+    rendering.compile_templates()
+    return app
+
+
+@asynccontextmanager
+async def serving(
+    settings: Settings,
+    database: Database,
+    bench: Bench,
+    now: Callable[[], datetime] = lambda: datetime.now(UTC),
+) -> AsyncIterator[str]:
+    """Gives the address. Raises `UserError` if it cannot listen there."""
+    logins = login.Logins(login.password(settings))
+    site = Site(settings, database, bench, logins, FigureCache(settings, database, now), Jobs(), now)
+    # No access log: a rater's address is their secret.
+    runner = web.AppRunner(_application(site), access_log=None, shutdown_timeout=_STOP_SECONDS)
+    await runner.setup()
+    async with AsyncExitStack() as stack:
+        for close in (site.figures.close, site.jobs.close, runner.cleanup):
+            stack.push_async_callback(close)
+        try:
+            await web.TCPSite(runner, settings.web_host, settings.web_port).start()
+        except (OSError, UnicodeError) as error:
+            raise UserError(
+                f"Cannot serve the dashboard at {http_address(settings.web_host, settings.web_port)} "
+                f"({getattr(error, 'strerror', None) or 'no such host'}). Change EEM_WEB_PORT or "
+                "EEM_WEB_HOST."
+            ) from None
+        address = http_address(settings.web_host, runner.addresses[0][1])
+        log.info("The dashboard is at %s", address)
+        yield address
+
+
+@asynccontextmanager
+async def serving_if_possible(settings: Settings, database: Database, bench: Bench) -> AsyncIterator[None]:
+    """For `eem run`, where members are answered with or without a dashboard."""
+    async with AsyncExitStack() as stack:
+        try:
+            await stack.enter_async_context(serving(settings, database, bench))
+        except UserError as error:
+            log.warning("%s The bot goes on without it.", error)
+        yield

@@ -143,7 +143,9 @@ async def vote(
     )
     if rater.is_model:
         return
-    live = _items(rater.study_id).with_only_columns(items.c.id, messages.c.turn_id).where(items.c.live)
+    live = (
+        _items(rater.study_id).with_only_columns(items.c.id, messages.c.turn_id).where(items.c.live)
+    )
     turn_ids = {item_id: turn_id for item_id, turn_id in await tx.execute(live)}
     for item_id, own in answers:
         if item_id in turn_ids:  # The retrain learns from these.
@@ -155,7 +157,9 @@ async def retract(tx: Transaction, *which: ColumnElement[bool]) -> None:
     joined = votes.join(raters).join(items).join(messages, messages.c.id == items.c.message_id)
     chosen = select(votes.c.id).select_from(joined).where(*which).correlate(None)
     who = func.coalesce(raters.c.member, raters.c.name_key)
-    for turn_id, key in await tx.execute(chosen.with_only_columns(messages.c.turn_id, who).where(items.c.live)):
+    for turn_id, key in await tx.execute(
+        chosen.with_only_columns(messages.c.turn_id, who).where(items.c.live)
+    ):
         await ratings.retract(tx, turn_id, key)
     await tx.execute(delete(votes).where(votes.c.id.in_(chosen)))
 

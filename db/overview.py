@@ -109,6 +109,8 @@ async def changes(tx: Transaction, chat: ChatSettings, offset: int, limit: int) 
 async def reported(tx: Transaction, offset: int, limit: int) -> list[ReportedReply]:
     query = select(reports).order_by(reports.c.id.desc()).offset(offset).limit(limit)
     return [
-        ReportedReply(row.at, row.community_id, tx.vault.unseal(row.reply), row.lam, row.model_version)
+        ReportedReply(
+            row.at, row.community_id, tx.vault.unseal(row.reply), row.lam, row.model_version
+        )
         for row in await tx.execute(query)
     ]

@@ -42,7 +42,9 @@ async def sample(tx: Transaction, count: int) -> list[SharedTurn]:
     sharers = select(members.c.member).where(members.c.shares_since.is_not(None)).correlate(None)
     query = _shared().where(turns.c.member.in_(sharers)).order_by(func.random()).limit(count)
     unseal = tx.vault.unseal
-    return [SharedTurn(r.id, r.text, unseal(r.text), unseal(r.reply)) for r in await tx.execute(query)]
+    return [
+        SharedTurn(r.id, r.text, unseal(r.text), unseal(r.reply)) for r in await tx.execute(query)
+    ]
 
 
 async def still_shared(tx: Transaction, sampled: Collection[SharedTurn]) -> set[int]:
@@ -97,7 +99,9 @@ def personal_queries(member: bytes) -> dict[str, Select]:
         "messages_in_studies": select(study, messages.c.turn_id, messages.c.text, items.c.reply)
         .select_from(turns.join(messages).join(items).join(studies))
         .where(turns.c.member == member),
-        "ratings": select(study, votes.c.item_id, votes.c.s_c, votes.c.s_e, votes.c.label, votes.c.at)
+        "ratings": select(
+            study, votes.c.item_id, votes.c.s_c, votes.c.s_e, votes.c.label, votes.c.at
+        )
         .select_from(raters.join(votes).join(studies))
         .where(raters.c.member == member)
         .order_by(votes.c.id),

@@ -80,15 +80,22 @@ async def fill(
         arm_ids[arm.name] = (await tx.execute(statement.returning(arms.c.id))).scalar_one()
     seal = tx.vault.seal
     message_ids = await tx.connection.execute(
-        insert(messages).values(study_id=study.id).returning(messages.c.id, sort_by_parameter_order=True),
-        [{"turn_id": m.turn_id, "text": seal(m.text), "positivity": m.positivity} for m in new_messages],
+        insert(messages)
+        .values(study_id=study.id)
+        .returning(messages.c.id, sort_by_parameter_order=True),
+        [
+            {"turn_id": m.turn_id, "text": seal(m.text), "positivity": m.positivity}
+            for m in new_messages
+        ],
     )
     item_rows, entry_rows = [], []
     for message_id, message in zip(message_ids.scalars(), new_messages, strict=True):
         for item in message.items:
             item_id = _new_item_id(tx.vault, study)
             reply = None if item.reply is None else seal(item.reply)
-            item_rows.append({"id": item_id, "message_id": message_id, "reply": reply, "live": item.live})
+            item_rows.append(
+                {"id": item_id, "message_id": message_id, "reply": reply, "live": item.live}
+            )
             entry_rows += [{"item_id": item_id, "arm_id": arm_ids[name]} for name in item.arms]
     await tx.connection.execute(insert(items), item_rows)
     if entry_rows:

@@ -77,11 +77,14 @@ def create(
     def progress(done: int, total: int) -> None:
         if sys.stderr.isatty():
             typer.echo(f"\rReplies: {done} of {total}", err=True, nl=done == total)
-        elif done % 100 == 0 or done == total:
+        elif done % 40 == 0 or done == total:
             typer.echo(f"Replies: {done} of {total}", err=True)
 
     async def run() -> str:
-        async with open_database(settings) as database, Bench(settings, database, context.obj.responder) as bench:
+        async with (
+            open_database(settings) as database,
+            Bench(settings, database, context.obj) as bench,
+        ):
             study = await creation.create(database, bench, plan, datetime.now(UTC), progress)
             async with database.transaction(read_only=True) as tx:
                 made = study, await studies.coverage(tx, study)

@@ -9,7 +9,7 @@ from bot.commands.base import Call, command
 from bot.conversation.services import Services
 from bot.platforms.base import Button, ButtonPress, CommandSpec, Outgoing
 from bot.studies.desk import Desk, Page
-from db import members, raters, receipts, studies
+from db import members, raters, studies
 from db.database import Transaction
 from db.keys import Sender
 from db.members import Consent
@@ -21,7 +21,9 @@ _ACTION = re.compile(rf"{PREFIX}([a-z]*):([0-2]{{0,2}})")
 # Two of these and the questions fit one message.
 _SHOWN = 600
 
-_GO_DIRECT = "Rating is private. Send me /rate in a direct chat, and I'll include this chat's items."
+_GO_DIRECT = (
+    "Rating is private. Send me /rate in a direct chat, and I'll include this chat's items."
+)
 _OPTED_OUT = "You've opted out here, so I can't keep your ratings. /optin changes that."
 _NOTHING = "There's nothing for you to rate just now."
 _KEPT = "I'm an AI. I keep your ratings, without your name, until you use /forget."
@@ -42,15 +44,13 @@ async def rate(call: Call) -> str | Outgoing:
 
 async def press(services: Services, press: ButtonPress) -> str | Outgoing:
     match = _ACTION.fullmatch(press.action)
-    if not match or not (press.place.direct or services.outbox.adapter(press.place).private_answers):
+    if not match or not (
+        press.place.direct or services.outbox.adapter(press.place).private_answers
+    ):
         return texts.UNKNOWN_BUTTON
     item_id, given = match[1], [int(digit) for digit in match[2]]
     sender = services.identities.sender(press.place, press.member_id)
-    receipt = services.database.vault.digest("press", sender.chat.platform, press.id)
     async with services.database.transaction() as tx:
-        # A press that is delivered again must not undo a later change.
-        if press.id and not await receipts.claim(tx, receipt, services.now()):
-            return texts.VOTE_COUNTED
         if not await _admit(services, tx, sender):
             return _OPTED_OUT
         study = await studies.of_item(tx, item_id)
@@ -59,7 +59,9 @@ async def press(services: Services, press: ButtonPress) -> str | Outgoing:
         desk = await _desk(services, tx, sender, study)
         if len(given) < len(desk.questions):
             page = await desk.show(item_id)
-            return _form(desk, page, given) if page.ballot else await _next_form(services, tx, sender)
+            return (
+                _form(desk, page, given) if page.ballot else await _next_form(services, tx, sender)
+            )
         answers = {question.key: n for question, n in zip(desk.questions, given, strict=False)}
         return _form(desk, await desk.answer(item_id, answers))
 
@@ -88,7 +90,9 @@ async def _next_form(services: Services, tx: Transaction, sender: Sender) -> Out
             if page.ballot:
                 return _form(desk, page)
             if page.previous:
-                form = Outgoing(_NOTHING, (_button("Change my votes", page.previous),), private=True)
+                form = Outgoing(
+                    _NOTHING, (_button("Change my votes", page.previous),), private=True
+                )
             else:
                 await raters.remove_if_idle(tx, desk.rater)
     return form

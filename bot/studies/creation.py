@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from bot.errors import UserError
+from bot.inference.service import REPLY_BATCH
 from bot.studies import inputs, naming
 from bot.studies.bench import Bench
 from bot.studies.files import File
@@ -22,9 +23,6 @@ from engine.safety import fixed_replies
 
 # Told how many model replies are done, and of how many.
 Progress = Callable[[int, int], None]
-
-# Few enough at once that members, who may share the model, do not wait long.
-_AT_ONCE = 4
 
 
 @dataclass
@@ -63,7 +61,10 @@ async def _sample(database: Database, plan: Plan) -> list[_Draft]:
         found = await asyncio.to_thread(inputs.read_messages, file)
         chosen = random.Random(plan.seed).sample(list(found), min(plan.size, len(found)))
         return [_Draft(text, found[text]) for text in chosen]
-    async with overview.second_connection(database) as reader, reader.transaction(read_only=True) as tx:
+    async with (
+        overview.second_connection(database) as reader,
+        reader.transaction(read_only=True) as tx,
+    ):
         turns = await sharing.sample(tx, plan.size)
     if not turns:
         raise UserError(
@@ -103,8 +104,8 @@ async def _collect(
         async with bench.open(model) as respond:
             for arm in arms:
                 lam = bench.settings.default_lambda if arm.lam is None else arm.lam
-                for start in range(0, len(drafts), _AT_ONCE):
-                    some = drafts[start : start + _AT_ONCE]
+                for start in range(0, len(drafts), REPLY_BATCH):
+                    some = drafts[start : start + REPLY_BATCH]
                     replies = await respond([Request(draft.text, lam) for draft in some])
                     for draft, reply in zip(some, replies, strict=True):
                         draft.replies[arm.name] = inputs.same(reply.text)

@@ -45,7 +45,9 @@ class Desk:
         hand = await ballots.hand(self.tx, self.rater, self.now)
         waiting = [item_id for item_id, answered in hand.items() if not answered]
         if not waiting:
-            waiting = await ballots.deal(self.tx, self.study, self.rater, 1, self.now, _HOLD, self.chat)
+            waiting = await ballots.deal(
+                self.tx, self.study, self.rater, 1, self.now, _HOLD, self.chat
+            )
         return await self.show(waiting[0] if waiting else None)
 
     async def show(self, item_id: str | None) -> Page:
@@ -56,7 +58,9 @@ class Desk:
             [ballot] = await ballots.dealt(self.tx, self.rater, self.now, item_id)
             place = order.index(ballot.id)
         total = len(hand) + await ballots.undealt(self.tx, self.study, self.rater, self.now)
-        return Page(ballot, order[place - 1] if place else None, place + 1, sum(hand.values()), total)
+        return Page(
+            ballot, order[place - 1] if place else None, place + 1, sum(hand.values()), total
+        )
 
     async def answer(self, item_id: str, answers: Mapping[str, int]) -> Page:
         """Count the vote, and go on to the item after it."""

@@ -130,7 +130,9 @@ def _heading(
     return None
 
 
-def _rows(name: str, grid: Grid, columns: Columns, top: int, keys: list[str | None]) -> Iterator[Row]:
+def _rows(
+    name: str, grid: Grid, columns: Columns, top: int, keys: list[str | None]
+) -> Iterator[Row]:
     if twice := [key for key in columns if keys.count(key) > 1]:
         raise UserError(f"{name}, row {top}: two columns could be {twice[0]}. Rename one.")
     for number, row in enumerate(grid[top:], top + 1):

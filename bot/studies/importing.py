@@ -64,7 +64,9 @@ async def apply(
             elif studies.issued(tx.vault, study, item_id):
                 withdrawn += 1
             else:
-                raise UserError(f"the item is not one of study {study.name}. Is it the right sheet?")
+                raise UserError(
+                    f"the item is not one of study {study.name}. Is it the right sheet?"
+                )
         except UserError as error:
             problems.append(f"{row.where}: {error}")
     if problems:

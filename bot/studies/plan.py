@@ -89,7 +89,8 @@ class Plan:
             f"Choose 1 to {MAX_ARMS} arms (--arm).": (
                 self.kind == "replies" and not 0 < len(names) <= MAX_ARMS
             ),
-            "Two arms have the same name. Name them: --arm NAME=SOURCE.": len({*names}) < len(names),
+            "Two arms have the same name. Name them: --arm NAME=SOURCE.": len({*names})
+            < len(names),
             "The arm of live replies needs members' messages (--live).": (
                 LIVE in sources and not self.live
             ),

@@ -61,7 +61,9 @@ class Agreement:
 
     def text(self) -> str:
         if self.kappa is None:
-            return "undefined: all votes are the same" if self.items else "no item has two votes yet"
+            return (
+                "undefined: all votes are the same" if self.items else "no item has two votes yet"
+            )
         return f"{self.kappa:.3f} ({strength(self.kappa)}; {self.items} items)"
 
 
@@ -105,7 +107,9 @@ async def build(tx: Transaction, study: Study) -> Report:
     return Report(study, await studies.coverage(tx, study), panels)
 
 
-def _panel(study: Study, arms: Sequence[Arm], items: Sequence[Item], votes: Sequence[Vote]) -> Panel:
+def _panel(
+    study: Study, arms: Sequence[Arm], items: Sequence[Item], votes: Sequence[Vote]
+) -> Panel:
     # By question, then by item.
     given: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for vote in votes:
@@ -121,18 +125,24 @@ def _panel(study: Study, arms: Sequence[Arm], items: Sequence[Item], votes: Sequ
         raters=len({vote.rater_id for vote in votes}),
         votes=len(votes),
         arms=[Scores(a, None, *(estimate([*m.values()]) for m in own)) for a, own in means.items()],
-        differences=[Scores(a, b, *map(_paired, means[a], means[b])) for a, b in combinations(means, 2)],
+        differences=[
+            Scores(a, b, *map(_paired, means[a], means[b])) for a, b in combinations(means, 2)
+        ],
         agreement=agreement,
         audit=_audit(items, given[POLARITY.key]) if study.kind == "audit" else None,
     )
 
 
-def _by_message(arm: Arm, items: Sequence[Item], given: Mapping[str, list[int]]) -> dict[int, float]:
+def _by_message(
+    arm: Arm, items: Sequence[Item], given: Mapping[str, list[int]]
+) -> dict[int, float]:
     return {i.message_id: fmean(given[i.id]) for i in items if arm.name in i.arms and i.id in given}
 
 
 def _paired(ours: Mapping[int, float], theirs: Mapping[int, float]) -> Estimate:
-    return estimate([score - theirs[message] for message, score in ours.items() if message in theirs])
+    return estimate(
+        [score - theirs[message] for message, score in ours.items() if message in theirs]
+    )
 
 
 def _audit(items: Sequence[Item], given: Mapping[str, list[int]]) -> Audit:

@@ -70,7 +70,12 @@ async def for_rating(
         name, chosen = rater.name, await ballots.dealt(tx, rater, now)
     questions = QUESTIONS[study.kind]
     rows = [
-        [b.id, name, *_texts(b), *(q.written(b.answers[q.key]) if b.answers else None for q in questions)]
+        [
+            b.id,
+            name,
+            *_texts(b),
+            *(q.written(b.answers[q.key]) if b.answers else None for q in questions),
+        ]
         for b in chosen
     ]
     return Sheet(["item", "rater", *_text_columns(study)], questions, rows)

@@ -40,7 +40,10 @@ class Chart:
 
 def chart(title: str, points: Sequence[Point], label_every: int, least_step: float) -> Chart:
     """Its axis takes in zero and every mark, in round steps."""
-    values = [0.0, *(v for p in points if p.value is not None for v in (p.value, *(p.interval or ())))]
+    values = [
+        0.0,
+        *(v for p in points if p.value is not None for v in (p.value, *(p.interval or ()))),
+    ]
     rough = max((max(values) - min(values)) / 4, least_step)
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * m for m in (1, 2, 5, 10) if power * m >= rough)

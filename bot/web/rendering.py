@@ -37,7 +37,9 @@ def compile_templates() -> None:
         _templates.get_template(name)
 
 
-def page(request: web.Request, template: str, status: int = 200, /, **values: object) -> web.Response:
+def page(
+    request: web.Request, template: str, status: int = 200, /, **values: object
+) -> web.Response:
     session, notice = request.get(SESSION), ""
     if session:
         notice, session.notice = session.notice, ""

@@ -45,7 +45,9 @@ async def serving(
 ) -> AsyncIterator[str]:
     """Gives the address. Raises `UserError` if it cannot listen there."""
     logins = login.Logins(login.password(settings))
-    site = Site(settings, database, bench, logins, FigureCache(settings, database, now), Jobs(), now)
+    site = Site(
+        settings, database, bench, logins, FigureCache(settings, database, now), Jobs(), now
+    )
     # No access log: a rater's address is their secret.
     runner = web.AppRunner(_application(site), access_log=None, shutdown_timeout=_STOP_SECONDS)
     await runner.setup()
@@ -66,7 +68,9 @@ async def serving(
 
 
 @asynccontextmanager
-async def serving_if_possible(settings: Settings, database: Database, bench: Bench) -> AsyncIterator[None]:
+async def serving_if_possible(
+    settings: Settings, database: Database, bench: Bench
+) -> AsyncIterator[None]:
     """For `eem run`, where members are answered with or without a dashboard."""
     async with AsyncExitStack() as stack:
         try:

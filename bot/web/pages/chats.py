@@ -25,7 +25,9 @@ async def show_chat(request: web.Request) -> web.Response:
         if not (found := await overview.chats(tx, 0, 1, only=int(request.match_info["id"]))):
             raise web.HTTPNotFound
         changes = await overview.changes(tx, found[0], *forms.window(request))
-    return page(request, "chat", chat=found[0], changes=changes, default=site.settings.default_lambda)
+    return page(
+        request, "chat", chat=found[0], changes=changes, default=site.settings.default_lambda
+    )
 
 
 @routes.get("/reports")

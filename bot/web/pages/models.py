@@ -44,6 +44,8 @@ async def rollback(request: web.Request) -> web.Response:
         active = await versions.active(tx)
         # A second click, or a page from before tonight's promotion, must not undo another version.
         if active is None or active.name != form.text("version"):
-            raise done(request, "The active model had already changed, so nothing was done.", "/models")
+            raise done(
+                request, "The active model had already changed, so nothing was done.", "/models"
+            )
         name = await versions.rollback(tx)
     raise done(request, f"Rolled back. {name} is now the active model.", "/models")

@@ -44,7 +44,9 @@ async def create(request: web.Request) -> web.Response:
 async def _form(request: web.Request, form: Form | None, problem: str | None) -> web.Response:
     models = await request.app[SITE].bench.choices()
     status = 400 if problem else 200
-    return page(request, "new_study", status, form=form, problem=problem, models=models, limits=plan)
+    return page(
+        request, "new_study", status, form=form, problem=problem, models=models, limits=plan
+    )
 
 
 def _plan(form: Form, models: list[str]) -> Plan:

@@ -63,5 +63,7 @@ def _scores(figures: Figures) -> Chart | None:
 
 
 def _triplets(figures: Figures) -> Chart | None:
-    points = [Point(f"{day:%b} {day.day}", f"{n:,} triplets", n) for day, n in figures.triplets.items()]
+    points = [
+        Point(f"{day:%b} {day.day}", f"{n:,} triplets", n) for day, n in figures.triplets.items()
+    ]
     return chart("Triplets by day", points, 7, 1) if any(figures.triplets.values()) else None

@@ -4,7 +4,6 @@ from aiohttp import web
 
 from bot.errors import UserError
 from bot.platforms.base import MAX_TEXT_LENGTH
-from bot.studies.plan import ACTIVE
 from bot.web import forms
 from bot.web.rendering import page
 from bot.web.site import SITE
@@ -23,8 +22,7 @@ async def try_message(request: web.Request) -> web.Response:
     text, replies, problem = form.text("message")[:MAX_TEXT_LENGTH], {}, None
     if text:
         try:
-            async with bench.open(await bench.resolve(ACTIVE)) as respond:
-                answers = await respond([Request(text, lam) for lam in _LAMBDAS])
+            answers = await bench.reply_as_served([Request(text, lam) for lam in _LAMBDAS])
             replies = dict(zip(_LAMBDAS, answers, strict=True))
         except (UserError, EngineError) as error:
             problem = str(error)

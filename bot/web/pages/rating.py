@@ -42,6 +42,8 @@ async def answer(request: web.Request) -> web.Response:
         }
         if len(answers) < len(desk.questions):
             shown, problem = await desk.show(form.text("item")), "Please answer each question."
-            return page(request, "rate", 400, shown=shown, questions=desk.questions, problem=problem)
+            return page(
+                request, "rate", 400, shown=shown, questions=desk.questions, problem=problem
+            )
         following = (await desk.answer(form.text("item"), answers)).ballot
     raise web.HTTPSeeOther(request.rel_url.with_query({"item": following.id} if following else {}))

@@ -52,7 +52,9 @@ async def invite(request: web.Request) -> web.Response:
     async with site.database.transaction() as tx:
         study = await _study(tx, request)
         link = await naming.invitation(tx, study, name, address)
-    raise done(request, f"The link for {name}, shown only this once:\n{link}", f"/studies/{study.id}")
+    raise done(
+        request, f"The link for {name}, shown only this once:\n{link}", f"/studies/{study.id}"
+    )
 
 
 @routes.post(f"{_STUDY}/export")
@@ -71,7 +73,9 @@ async def export(request: web.Request) -> web.Response:
     return web.Response(
         body=await asyncio.to_thread(write, sheet),
         content_type=content_type,
-        headers={"Content-Disposition": f"attachment; filename=study-{study.id}-{content}.{suffix}"},
+        headers={
+            "Content-Disposition": f"attachment; filename=study-{study.id}-{content}.{suffix}"
+        },
     )
 
 

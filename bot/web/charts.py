@@ -23,6 +23,8 @@ class Chart:
     ticks: Sequence[float]
     # Only every so many points are labelled, or the labels would collide on a phone.
     label_every: int
+    # In a histogram these take the labels' place, spread from one end to the other.
+    edges: Sequence[str] = ()
 
     @property
     def slot(self) -> float:

@@ -15,7 +15,7 @@ from db.errors import UnavailableError
 
 log = logging.getLogger(__name__)
 
-_WEEKS, _DAYS, _BINS = 8, 28, 10
+_WEEKS, _DAYS, _BINS = 8, 28, 20
 # A small database is counted within this, and so is never shown stale.
 _WAIT_SECONDS = 0.15
 # Counting takes at most about this share of the time, however often the page is loaded.

@@ -1,5 +1,7 @@
 """The first page: lift, scores, triplets, latency and queue."""
 
+from dataclasses import replace
+
 import numpy as np
 from aiohttp import web
 
@@ -57,9 +59,9 @@ def _scores(figures: Figures) -> Chart | None:
     for place, count in enumerate(figures.scores):
         start = place * width
         mood = Reading(start + width / 2, False, "").label
-        text = f"{count:,} messages from {start:.1f} to {start + width:.1f}"
-        points.append(Point(f"{start + width / 2:.2f}", text, count, style=mood))
-    return chart("Messages by positivity", points, 3, 1)
+        span = f"{start:.2f} to {start + width:.2f}"
+        points.append(Point(span, f"{count:,} messages", count, style=mood))
+    return replace(chart("Messages by positivity", points, 1, 1), edges=("0", "0.25", "0.5", "0.75", "1"))
 
 
 def _triplets(figures: Figures) -> Chart | None:

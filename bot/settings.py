@@ -23,6 +23,7 @@ from bot.lambdas import parse_lambda
 from bot.platforms.base import Platform
 
 MIN_SECRET_LENGTH = 16
+MIN_PASSWORD_LENGTH = 12
 
 HomePath = Annotated[Path, AfterValidator(Path.expanduser)]
 LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)]
@@ -68,19 +69,32 @@ class Settings(BaseSettings):
     explore_share: float = Field(0.3, ge=0, le=0.5)
     control_share: float = Field(0.1, ge=0, le=0.5)
 
+    web: bool = True
+    web_host: str = "127.0.0.1"
+    web_port: int = Field(8470, ge=0, le=65535)
+    web_url: str | None = None
+    web_password: SecretStr | None = Field(None, min_length=MIN_PASSWORD_LENGTH)
+
     member_rate: PositiveInt = 20
     chat_rate: PositiveInt = 120
     queue_size: PositiveInt = 64
     reply_deadline: float = Field(30, gt=0, le=3600)
     log_level: LogLevel = "INFO"
 
-    @field_validator("telegram_api_url", "privacy_url")
+    @field_validator("telegram_api_url", "privacy_url", "web_url")
     @classmethod
     def _is_web_address(cls, url: str | None) -> str | None:
         if url is not None:
             parts = urlsplit(url)
             if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
                 raise ValueError("must be an address that starts with http:// or https://")
+        return url
+
+    @field_validator("web_url")
+    @classmethod
+    def _is_a_root(cls, url: str | None) -> str | None:
+        if url is not None and urlsplit(url).path.strip("/"):
+            raise ValueError("must have no path, as the dashboard needs a host or port of its own")
         return url
 
     @field_validator("secret_key")
@@ -129,8 +143,17 @@ class Settings(BaseSettings):
         return [p for p in get_args(Platform) if p != "discord" or self.discord_training_permitted]
 
     @property
+    def web_address(self) -> str:
+        return self.web_url or http_address(self.web_host, self.web_port)
+
+    @property
     def secrets(self) -> list[str]:
         return [v.get_secret_value() for _, v in self if isinstance(v, SecretStr) and v]
+
+
+def http_address(host: str, port: int) -> str:
+    host = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    return f"http://{host}:{port}"
 
 
 def variable(field: str) -> str:

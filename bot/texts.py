@@ -46,6 +46,16 @@ def opted_in(training: bool) -> str:
     return f"You've opted in here. {opt_in_terms(training)} /optout ends it."
 
 
+def sharing(shares: bool) -> str:
+    terms = (
+        "your new messages to me here, without your name or contact details, to people who rate "
+        "my replies: members of this chat, and those whom my operator invites"
+    )
+    if shares:
+        return f"I may show {terms}. /optin alone ends that."
+    return f"I show your messages to no rater. With /optin share, I may show {terms}."
+
+
 def choices(training: bool) -> str:
     return (
         f"{KEPT_BY_DEFAULT}\nIf you opt in, {opt_in_terms(training)} {TRIALS}\n"

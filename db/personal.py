@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, Table, delete, exists, func, select, update
 
-from db import provenance
+from db import provenance, sharing
 from db.communities import id_of
 from db.database import Transaction
 from db.keys import Chat, Sender
@@ -38,6 +38,7 @@ async def erase(tx: Transaction, member: bytes | None, chat: Chat | None = None)
         in_chat = [table.c.community_id + 0 == id_of(chat)] if chat else []
         return [table.c.member == member, *in_chat]
 
+    await sharing.erase_votes(tx, member, chat)
     await provenance.withdraw(tx, *theirs(version_members))
     rated_here = [exists().where(_RATED, turns.c.community_id + 0 == id_of(chat))] if chat else []
     await tx.execute(delete(reply_ratings).where(reply_ratings.c.rater == member, *rated_here))
@@ -66,7 +67,7 @@ async def export(tx: Transaction, member: bytes) -> dict[str, list[dict[str, Any
     scores = (reply_ratings.c.content, reply_ratings.c.elicitation, reply_ratings.c.at)
     reaction_columns = ("turn_id", "next_turn_id", "source", "emoji", "positivity", "at")
     queries = {
-        "choices": _own(members, member, "opted_in_at", "allows_training", "seen_at"),
+        "choices": _own(members, member, "opted_in_at", "allows_training", "seen_at", "shares_since"),
         "opt_outs": select(func.count().label("chats")).where(opt_outs.c.member == member),
         "direct_chats": select(communities.c.id.label("chat"), communities.c.lam).where(
             communities.c.owner == member
@@ -85,6 +86,7 @@ async def export(tx: Transaction, member: bytes) -> dict[str, list[dict[str, Any
         "model_versions_trained_on_you": _own(version_members, member, "version_id"),
         "reported_replies": _own(reports, member, "at", "reply", "model_version"),
         "settings_changed": _own(audit, member, "at", "action", "value"),
+        **sharing.personal_queries(member),
     }
     data: dict[str, list[dict[str, Any]]] = {kind: [] for kind in queries}
     for kind, query in queries.items():

@@ -124,6 +124,8 @@ members = Table(
     # Whether the opt-in that they accepted named training.
     Column("allows_training", Boolean, nullable=False, default=False),
     Column("seen_at", Moment, nullable=False),
+    # Raters may be shown what they write from this time on.
+    Column("shares_since", Moment),
 )
 
 # No foreign key: the choice outlives everything else about the member and their direct chat.

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Row, Select, case, delete, literal, select, update
 
-from db import communities, retention
+from db import communities, retention, sharing
 from db.database import Transaction
 from db.keys import Sender
 from db.tables import reply_ratings, reports, triplets, turns
@@ -141,6 +141,7 @@ async def set_delivered(
 
 async def clear_text(tx: Transaction, message_key: bytes) -> None:
     await _set(tx, message_key, text=None)
+    await sharing.withdraw(tx, turns.c.message_key == message_key)
     tx.erased = True
 
 
@@ -173,6 +174,7 @@ async def discard(tx: Transaction, message_keys: Sequence[bytes]) -> None:
 async def discard_replies(tx: Transaction, reply_keys: Sequence[bytes]) -> None:
     """Delete these replies' text and triplets. The members' own messages stay."""
     chosen = turns.c.reply_key.in_(reply_keys)
+    await sharing.withdraw(tx, chosen)
     for table in (triplets, reply_ratings):
         await tx.execute(delete(table).where(table.c.turn_id.in_(select(turns.c.id).where(chosen))))
     in_turns = await tx.execute(

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from db.tables import metadata
+from db.study_tables import metadata  # With the tables of both modules.
 
 context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
 context.run_migrations()

@@ -23,6 +23,7 @@ def own_settings(monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> None:
     for name in list(os.environ):
         if name.startswith(("EEM_", "DISCORD_", "TELEGRAM_")) and not name.startswith("EEM_TEST_"):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("EEM_WEB_PORT", "0")
     monkeypatch.setenv("EEM_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.setenv("EEM_SECRET_KEY_FILE", str(tmp_path / "config" / "secret.key"))
     # Or one opted-in conversation in ten would be answered at another λ.

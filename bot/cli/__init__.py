@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bot.cli import data, learning, research, serving, text
+from bot.cli import data, learning, research, serving, study, text, web
 from bot.errors import UserError
 from bot.inference.models import Models
 from bot.platforms.base import PlatformError
@@ -22,11 +22,12 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
     )
     data_app = typer.Typer(help="Corpora and live triplets.", no_args_is_help=True)
-    for command in (serving.run, serving.chat, text.reply, text.score):
+    for command in (serving.run, serving.chat, web.web, text.reply, text.score):
         app.command()(command)
     data_app.command()(data.stats)
     app.add_typer(data_app, name="data")
     learning.register(app, data_app)
+    app.add_typer(study.app, name="study")
     research.register(app, data_app)
     return app
 

@@ -9,7 +9,7 @@ from bot import texts
 from bot.commands.base import Call, command
 from bot.conversation.services import Services
 from bot.platforms.base import Attachment, ButtonPress, CommandSpec, Outgoing
-from db import members, personal, receipts, retention
+from db import members, personal, receipts, retention, sharing
 from db.database import Transaction
 from db.keys import Sender
 
@@ -53,6 +53,7 @@ async def privacy(call: Call) -> Outgoing:
         "A message about suicide or self-harm is counted, never stored. A reply of mine that "
         f"someone reports is kept for moderators for {retention.REPORTS.days} days. Nobody else "
         "is shown your mood, and my model runs on my operator's own machine.",
+        texts.sharing(await sharing.shares(call.tx, call.sender)),
         f"In this chat you have {consent.value}. Use /optin or /optout to choose, /mydata for a "
         "copy of your data, and /forget to delete it.",
     ]
@@ -61,11 +62,16 @@ async def privacy(call: Call) -> Outgoing:
     return Outgoing("\n".join(lines), texts.consent_buttons(training), private=True)
 
 
-@command(CommandSpec("optin", "Let the bot keep your messages to it in this chat"), personal=True)
+@command(
+    CommandSpec("optin", 'Let the bot keep your messages to it here; add "share" to have them rated', "share"),
+    personal=True,
+)
 async def optin(call: Call) -> str:
     training = call.services.trains_on(call.sender)
     done = await _opt_in(call.services, call.tx, call.sender, training)
-    return f"{done} {texts.TRIALS}\n{texts.I_AM_AN_AI}"
+    shares = call.argument.lower() == "share"
+    await sharing.set_sharing(call.tx, call.sender, call.services.now() if shares else None)
+    return f"{done} {texts.TRIALS}\n{texts.sharing(shares)}\n{texts.I_AM_AN_AI}"
 
 
 @command(CommandSpec("optout", "Delete your data in this chat and keep no more"), personal=True)

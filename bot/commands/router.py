@@ -8,6 +8,7 @@ from bot.conversation.limits import RateLimit
 from bot.conversation.outbox import fit
 from bot.conversation.services import Services
 from bot.platforms.base import Command, CommandSpec, Message, Outgoing
+from bot.studies.chat import rate
 from db import receipts
 from db.keys import Sender
 
@@ -38,6 +39,7 @@ COMMANDS = {
         general.start,
         general.reset,
         reporting.report,
+        rate,
         privacy.privacy,
         privacy.optin,
         privacy.optout,

@@ -28,6 +28,7 @@ from bot.platforms.base import (
     Reaction,
 )
 from bot.settings import Settings
+from bot.studies import chat as rating
 from db import relocation, retention
 from db.database import Database
 from db.errors import UnavailableError
@@ -93,8 +94,10 @@ class BotCore:
             return await self._router.run(command)
         return Outgoing(texts.TROUBLE, private=True)
 
-    async def on_button(self, press: ButtonPress) -> str:
+    async def on_button(self, press: ButtonPress) -> str | Outgoing:
         with self._recording():
+            if press.action.startswith(rating.PREFIX):
+                return await rating.press(self._services, press)
             if emoji := texts.VOTES.get(press.action):
                 vote = Reaction(press.place.community, press.message_id, press.member_id, emoji)
                 counted = await self._reactions.apply(vote, "button")

@@ -79,6 +79,11 @@ class Inference:
             await self._pump
         await self._worker.stop()
 
+    @property
+    def waiting(self) -> int:
+        """Messages in the queue for a reply."""
+        return len(self._replies.queue)
+
     async def read(self, chat: Hashable, text: str) -> Reading:
         return await self._submit(self._readings, chat, _Job(text, inf))
 

@@ -269,5 +269,7 @@ class Core(Protocol):
         the interaction with no lasting message.
         """
 
-    async def on_button(self, press: ButtonPress) -> str:
-        """Return a note of at most 200 characters, to be shown to the presser alone."""
+    async def on_button(self, press: ButtonPress) -> str | Outgoing:
+        """Return a note of at most 200 characters, to be shown to the presser alone; or a
+        message to take the place of the one that holds the button, which only they can see.
+        """

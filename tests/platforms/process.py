@@ -39,6 +39,7 @@ async def eem_run(folder: Path, server: TelegramServer, **settings: str) -> Asyn
         "EEM_DATA_DIR": str(folder / "data"),
         "EEM_SECRET_KEY": "a key for tests only",
         "EEM_CONTROL_SHARE": "0",
+        "EEM_WEB_PORT": "0",
         "EEM_LOG_LEVEL": "DEBUG",
         **settings,
     }

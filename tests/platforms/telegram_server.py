@@ -159,6 +159,11 @@ class TelegramServer:
                 return await self._get_updates(parameters)
             case "sendMessage":
                 return self._send(parameters, {"text": parameters["text"]})
+            case "editMessageText":
+                message = self.messages[chat_id][parameters["message_id"]]
+                message.pop("reply_markup", None)
+                message |= {k: parameters[k] for k in ("text", "reply_markup") if k in parameters}
+                return message
             case "sendDocument":
                 caption = {"caption": parameters["caption"]} if "caption" in parameters else {}
                 return self._send(parameters, {"document": FILE, **caption})

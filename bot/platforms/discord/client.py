@@ -89,8 +89,10 @@ class Client(discord.Client):
         )
 
         async def note() -> Outgoing | None:
-            text = await self._record(self._core.on_button, press)
-            return Outgoing(text, private=True) if text else None
+            answer = await self._record(self._core.on_button, press)
+            if isinstance(answer, Outgoing):
+                return outgoing.Replacement(answer.text, answer.buttons, private=True)
+            return Outgoing(answer, private=True) if answer else None
 
         await outgoing.answer(interaction, note())
 

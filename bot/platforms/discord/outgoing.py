@@ -24,6 +24,10 @@ REPLY_REFUSED = (160002, 50035)
 NOT_RECORDED = Outgoing("That didn't go through. Please try again in a minute.", private=True)
 
 
+class Replacement(Outgoing):
+    """Takes the place of the message whose button was pressed."""
+
+
 def describe(error: Exception) -> str:
     """An error, fit for a log. An interaction's URL, which aiohttp may quote, holds a token."""
     if isinstance(error, discord.HTTPException):
@@ -59,6 +63,9 @@ async def answer(
     task = asyncio.create_task(_or_apology(work))
     await asyncio.wait([task], timeout=DEFER_AFTER_SECONDS)
     try:
+        if task.done() and isinstance(message := task.result(), Replacement):
+            await interaction.response.edit_message(**{"view": None} | _fields(message))
+            return
         if task.done() and (message := task.result()):
             await interaction.response.send_message(**_fields(message), ephemeral=message.private)
             return

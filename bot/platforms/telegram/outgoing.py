@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 from weakref import WeakValueDictionary
 
 import telegram
 from telegram.constants import MessageLimit
-from telegram.error import ChatMigrated, TelegramError
+from telegram.error import BadRequest, ChatMigrated, TelegramError
 
 from bot.platforms.base import Core, DeliveryError, Migration, NotRecordedError, Outgoing, Place
 from bot.platforms.telegram.api import Api, describe, never_left, requested_pause
@@ -35,6 +35,22 @@ class Sender:
                 return await self._follow_migration(place, message, reply_to)
             except TelegramError as error:
                 raise DeliveryError(f"Telegram: {describe(error)}") from None
+
+    async def edit(self, place: Place, message_id: int, message: Outgoing) -> None:
+        request = partial(
+            self._api.edit_message_text,
+            _without_pings(message.text, self._api.username),
+            place.community.id,
+            message_id,
+            reply_markup=_keyboard(message),
+            link_preview_options=telegram.LinkPreviewOptions(is_disabled=True),
+        )
+        async with self._turns.setdefault(place.community.id, asyncio.Lock()):
+            try:
+                await _with_retries(cast(Callable[[], Awaitable[telegram.Message]], request))
+            except BadRequest as error:
+                if "not modified" not in error.message:  # As after a double tap.
+                    raise
 
     async def _follow_migration(self, place: Place, message: Outgoing, reply_to: int | None) -> int:
         try:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import telegram
 from telegram.error import TelegramError
 
-from bot.platforms.base import Core, DeliveryError, Edit, NotRecordedError
+from bot.platforms.base import Core, DeliveryError, Edit, NotRecordedError, Outgoing
 from bot.platforms.lifecycle import backoff
 from bot.platforms.telegram import incoming
 from bot.platforms.telegram.api import Api, describe
@@ -46,8 +46,11 @@ class Router:
         elif query := update.callback_query:
             press = incoming.button_press(query)
             note = await _record(self._core.on_button, press) if press else None
+            if press and isinstance(note, Outgoing):
+                self._answer(self._sender.edit(press.place, press.message_id, note))
+            text = note if note and isinstance(note, str) else None
             # Unanswered, the button would keep spinning.
-            self._answer(self._api.answer_callback_query(query.id, note or None))
+            self._answer(self._api.answer_callback_query(query.id, text))
         elif change := update.my_chat_member:
             self._rights.note(change.chat.id, change.new_chat_member)
 

@@ -3,12 +3,13 @@
 import asyncio
 import logging
 import signal
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import AsyncExitStack, suppress
 from functools import partial
+from typing import Any
 
 from bot.conversation.core import BotCore
-from bot.inference.models import ResponderLoader
+from bot.inference.models import Models
 from bot.inference.service import Inference
 from bot.inference.worker import Worker
 from bot.learning.job import Retrainer
@@ -50,7 +51,7 @@ def terminal(core: BotCore, settings: Settings) -> list[Adapter]:
 
 async def serve(
     settings: Settings,
-    load: ResponderLoader,
+    models: Models,
     make_adapters: AdapterFactory,
     learner: Learner | None = None,
 ) -> bool:
@@ -58,7 +59,12 @@ async def serve(
 
     Returns False if a platform failed and none is left. The reason has been logged.
     """
-    life = asyncio.create_task(_live(settings, load, make_adapters, learner))
+    return await until_stopped(_live(settings, models, make_adapters, learner))
+
+
+async def until_stopped(work: Coroutine[Any, Any, bool]) -> bool:
+    """The result of `work`, or True if a signal ended it."""
+    life = asyncio.create_task(work)
 
     def stop() -> None:
         if not life.cancelling():  # A second signal must not cut the shutdown short.
@@ -75,16 +81,21 @@ async def serve(
 
 async def _live(
     settings: Settings,
-    load: ResponderLoader,
+    models: Models,
     make_adapters: AdapterFactory,
     learner: Learner | None,
 ) -> bool:
-    worker = Worker(partial(load, settings.chosen_model, settings.helplines))
+    worker = Worker(partial(models.responder, settings.chosen_model, settings.helplines))
     async with (
         open_database(settings) as database,
         Inference(worker, settings.queue_size) as inference,
+        AsyncExitStack() as dashboard,
     ):
         log.info("Model: %s", worker.description)
+        if settings.web and make_adapters is not terminal:
+            from bot.web.server import beside_the_bot
+
+            await dashboard.enter_async_context(beside_the_bot(settings, database, models, inference))
         core = BotCore(settings, database, inference)
         adapters = make_adapters(core, settings)
         for adapter in adapters:

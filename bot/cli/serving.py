@@ -37,5 +37,5 @@ def _serve(context: typer.Context, settings: "Settings", in_terminal: bool) -> N
     adapters = app.terminal if in_terminal else app.chat_platforms
     nightly = settings.retrain_nightly and not in_terminal
     learner = context.obj.learner(settings.chosen_model) if nightly else None
-    if not asyncio.run(app.serve(settings, context.obj.responder, adapters, learner)):
+    if not asyncio.run(app.serve(settings, context.obj, adapters, learner)):
         raise typer.Exit(1)

@@ -9,6 +9,8 @@ from pathlib import Path
 from aiohttp import web
 
 from bot.errors import UserError
+from bot.inference.models import Models
+from bot.inference.service import Inference
 from bot.settings import Settings, http_address
 from bot.studies.bench import Bench
 from bot.web import guard, login, rendering
@@ -68,11 +70,10 @@ async def serving(
 
 
 @asynccontextmanager
-async def serving_if_possible(
-    settings: Settings, database: Database, bench: Bench
-) -> AsyncIterator[None]:
+async def beside_the_bot(settings: Settings, database: Database, models: Models, inference: Inference) -> AsyncIterator[None]:
     """For `eem run`, where members are answered with or without a dashboard."""
     async with AsyncExitStack() as stack:
+        bench = await stack.enter_async_context(Bench(settings, database, models, inference))
         try:
             await stack.enter_async_context(serving(settings, database, bench))
         except UserError as error:

@@ -95,7 +95,9 @@ async def _live(
         if settings.web and make_adapters is not terminal:
             from bot.web.server import beside_the_bot
 
-            await dashboard.enter_async_context(beside_the_bot(settings, database, models, inference))
+            await dashboard.enter_async_context(
+                beside_the_bot(settings, database, models, inference)
+            )
         core = BotCore(settings, database, inference)
         adapters = make_adapters(core, settings)
         for adapter in adapters:

@@ -67,7 +67,9 @@ async def export(tx: Transaction, member: bytes) -> dict[str, list[dict[str, Any
     scores = (reply_ratings.c.content, reply_ratings.c.elicitation, reply_ratings.c.at)
     reaction_columns = ("turn_id", "next_turn_id", "source", "emoji", "positivity", "at")
     queries = {
-        "choices": _own(members, member, "opted_in_at", "allows_training", "seen_at", "shares_since"),
+        "choices": _own(
+            members, member, "opted_in_at", "allows_training", "seen_at", "shares_since"
+        ),
         "opt_outs": select(func.count().label("chats")).where(opt_outs.c.member == member),
         "direct_chats": select(communities.c.id.label("chat"), communities.c.lam).where(
             communities.c.owner == member

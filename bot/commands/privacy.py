@@ -63,7 +63,11 @@ async def privacy(call: Call) -> Outgoing:
 
 
 @command(
-    CommandSpec("optin", 'Let the bot keep your messages to it here; add "share" to have them rated', "share"),
+    CommandSpec(
+        "optin",
+        'Let the bot keep your messages to it here; add "share" to have them rated',
+        "share",
+    ),
     personal=True,
 )
 async def optin(call: Call) -> str:

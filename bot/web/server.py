@@ -22,6 +22,7 @@ from db.database import Database
 
 log = logging.getLogger(__name__)
 
+PARTS = (entrance, overview, chats, models, new_study, studies, playground, rating)
 _MAX_UPLOAD = 20 * 2**20
 _STOP_SECONDS = 0.5
 
@@ -31,7 +32,7 @@ def _application(site: Site) -> web.Application:
     app = web.Application(middlewares=middlewares, client_max_size=_MAX_UPLOAD)
     app[SITE] = site
     app.on_response_prepare.append(guard.add_headers)
-    for part in (entrance, overview, chats, models, new_study, studies, playground, rating):
+    for part in PARTS:
         app.add_routes(part.routes)
     app.router.add_static("/static", Path(__file__).parent / "static", name="static")
     rendering.compile_templates()
@@ -70,7 +71,9 @@ async def serving(
 
 
 @asynccontextmanager
-async def beside_the_bot(settings: Settings, database: Database, models: Models, inference: Inference) -> AsyncIterator[None]:
+async def beside_the_bot(
+    settings: Settings, database: Database, models: Models, inference: Inference
+) -> AsyncIterator[None]:
     """For `eem run`, where members are answered with or without a dashboard."""
     async with AsyncExitStack() as stack:
         bench = await stack.enter_async_context(Bench(settings, database, models, inference))

@@ -7,6 +7,7 @@ from bot.platforms.base import ButtonPress, Reaction
 from db import tables
 from tests.harness import ANN, BOB, DIRECT, ELSEWHERE, GROUP, ROOM, SERVER
 from tests.learning.records import add_version
+from tests.studies.making import make, warm_and_flat
 
 
 async def test_without_a_choice_only_scores_are_kept(world):
@@ -92,6 +93,8 @@ async def fill(world) -> None:
         await world.command("/report", place=place)
     await world.command("/optout", place=ELSEWHERE)
     await add_version(world.database, world.now)
+    await make(world, arms=warm_and_flat(1))
+    await world.command("/rate", place=DIRECT)
 
 
 async def test_forget_leaves_only_the_opt_out_in_any_table(opted):

@@ -40,6 +40,7 @@ async def eem_run(folder: Path, server: TelegramServer, **settings: str) -> Asyn
         "EEM_SECRET_KEY": "a key for tests only",
         "EEM_CONTROL_SHARE": "0",
         "EEM_WEB_PORT": "0",
+        "EEM_WEB_PASSWORD": "a password for tests",
         "EEM_LOG_LEVEL": "DEBUG",
         **settings,
     }

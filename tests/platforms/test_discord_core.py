@@ -1,6 +1,7 @@
 """Discord under simcord, with the real core and database and a scripted responder."""
 
 import json
+from types import SimpleNamespace
 
 import discord
 import pytest
@@ -14,6 +15,7 @@ from bot.settings import Settings
 from bot.storage import open_database
 from tests.platforms.discord_guild import joined
 from tests.scripted import ScriptedResponder
+from tests.studies.making import make, warm_and_flat
 
 
 class InlineWorker:
@@ -48,6 +50,7 @@ async def guild(tmp_path):
         )
         async with joined(env) as guild:
             guild.restart = lambda: env.restart_bot(fresh_client())
+            guild.database = database
             yield guild
 
 
@@ -192,3 +195,15 @@ async def test_a_reply_is_reported_from_its_menu(guild):
     reply = await ask(guild, guild.ada, "hello")
     await guild.bob.context_menu(guild.channel, "Report this reply", reply)
     assert "<hello>" in words((await guild.mod.slash(guild.channel, "reports")).response)
+
+
+async def test_a_rating_form_is_private_and_outlives_a_restart(guild):
+    await make(SimpleNamespace(database=guild.database, now=guild.env.now()), arms=warm_and_flat(1))
+    form = (await guild.ada.slash(guild.channel, "rate")).response
+    assert form.ephemeral
+    await guild.restart()
+    for label in ("2 agree", "1 partly agree"):
+        form = (await guild.ada.click(form, label=label)).response
+    assert "Item 2 of 2" in form.content and form.ephemeral
+    rating = (await stored(guild, guild.ada))["ratings"][0]
+    assert (rating["s_c"], rating["s_e"]) == (2, 1)

@@ -61,7 +61,9 @@ def _scores(figures: Figures) -> Chart | None:
         mood = Reading(start + width / 2, False, "").label
         span = f"{start:.2f} to {start + width:.2f}"
         points.append(Point(span, f"{count:,} messages", count, style=mood))
-    return replace(chart("Messages by positivity", points, 1, 1), edges=("0", "0.25", "0.5", "0.75", "1"))
+    return replace(
+        chart("Messages by positivity", points, 1, 1), edges=("0", "0.25", "0.5", "0.75", "1")
+    )
 
 
 def _triplets(figures: Figures) -> Chart | None:

@@ -146,7 +146,7 @@ async def vote(
     live = (
         _items(rater.study_id).with_only_columns(items.c.id, messages.c.turn_id).where(items.c.live)
     )
-    turn_ids = {item_id: turn_id for item_id, turn_id in await tx.execute(live)}
+    turn_ids = {row.id: row.turn_id for row in await tx.execute(live)}
     for item_id, own in answers:
         if item_id in turn_ids:  # The retrain learns from these.
             await ratings.rate(tx, turn_ids[item_id], rater.key, own["s_c"], own["s_e"], at)
@@ -156,11 +156,9 @@ async def retract(tx: Transaction, *which: ColumnElement[bool]) -> None:
     """Delete votes, chosen by their own, their rater's or their message's columns."""
     joined = votes.join(raters).join(items).join(messages, messages.c.id == items.c.message_id)
     chosen = select(votes.c.id).select_from(joined).where(*which).correlate(None)
-    who = func.coalesce(raters.c.member, raters.c.name_key)
-    for turn_id, key in await tx.execute(
-        chosen.with_only_columns(messages.c.turn_id, who).where(items.c.live)
-    ):
-        await ratings.retract(tx, turn_id, key)
+    live = chosen.add_columns(messages.c.turn_id, raters.c.member, raters.c.name_key)
+    for row in await tx.execute(live.where(items.c.live)):
+        await ratings.retract(tx, row.turn_id, row.member or row.name_key)
     await tx.execute(delete(votes).where(votes.c.id.in_(chosen)))
 
 

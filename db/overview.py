@@ -58,7 +58,8 @@ async def score_counts(tx: Transaction, since: datetime, bins: int) -> tuple[lis
     recent = turns.c.community_id.in_(select(communities.c.id)) & (turns.c.at >= since)
     below = [func.count(case((scores < (n + 1) / bins, 1))) for n in range(bins - 1)]
     query = select(*below, func.count(), func.count(turns.c.member.distinct()))
-    *running, members = (await tx.execute(query.where(recent, scores.is_not(None)))).one()
+    row: list[int] = list((await tx.execute(query.where(recent, scores.is_not(None)))).one())
+    *running, members = row
     return [b - a for a, b in zip([0, *running], running, strict=False)], members
 
 
@@ -71,8 +72,9 @@ async def triplets_by_day(tx: Transaction, days: Sequence[datetime]) -> list[int
 async def reply_seconds(tx: Transaction, latest: int) -> list[float]:
     """From message to reply, for those of the latest turns that were answered."""
     query = select(turns.c.at, turns.c.replied_at).order_by(turns.c.id.desc()).limit(latest)
+    waits = [row.replied_at - row.at for row in await tx.execute(query) if row.replied_at]
     # The two times are from different clocks.
-    return [max((end - start).total_seconds(), 0) for start, end in await tx.execute(query) if end]
+    return [max(wait.total_seconds(), 0) for wait in waits]
 
 
 async def chats(

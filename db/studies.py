@@ -159,6 +159,7 @@ async def coverage(tx: Transaction, study: Study) -> Coverage:
     )
     wanted = study.raters_wanted
     useful = func.sum(case((counted.c.votes > wanted, wanted), else_=counted.c.votes))
-    query = select(func.count(counted.c.message_id.distinct()), func.count(), useful)
-    message_count, item_count, vote_count = (await tx.execute(query)).one()
-    return Coverage(message_count, item_count, int(vote_count or 0), item_count * wanted)
+    message_count = func.count(counted.c.message_id.distinct()).label("messages")
+    query = select(message_count, func.count().label("items"), useful.label("votes"))
+    row = (await tx.execute(query)).mappings().one()
+    return Coverage(row["messages"], row["items"], int(row["votes"] or 0), row["items"] * wanted)

@@ -31,8 +31,8 @@ class Vote:
 async def items_of(tx: Transaction, study: Study) -> list[Item]:
     given = select(entries.c.item_id, arms.c.name).join(arms).where(arms.c.study_id == study.id)
     names = defaultdict(list)
-    for item_id, name in await tx.execute(given.order_by(arms.c.id)):
-        names[item_id].append(name)
+    for entry in await tx.execute(given.order_by(arms.c.id)):
+        names[entry.item_id].append(entry.name)
     result = await tx.execute(
         select(items.c.id, items.c.message_id, messages.c.positivity)
         .join(messages)

@@ -1,6 +1,7 @@
 """`eem study`."""
 
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -169,7 +170,7 @@ def export(
         raise UserError(f"{file} exists, and may hold someone's ratings. Choose another name.")
     written = _with_study(study, content)
     if file is None:
-        typer.echo(written, nl=False)
+        typer.echo(written.removeprefix(BOM_UTF8), nl=False)
         return
     try:
         file.write_bytes(written)

@@ -82,7 +82,7 @@ def _worksheets(file: File) -> dict[str, Grid]:
             book = openpyxl.load_workbook(io.BytesIO(file.content), read_only=True, data_only=True)
             grids = {}
             for sheet in book.worksheets:
-                sheet.reset_dimensions()  # type: ignore[attr-defined]  # Some programs get it wrong.
+                sheet.reset_dimensions()  # Some programs get it wrong.
                 grid = [["" if v is None else str(v) for v in row] for row in sheet.values]
                 grids[f"{file.name}, sheet {sheet.title}"] = grid
             return grids
@@ -116,7 +116,7 @@ def _column(heading: str, columns: Columns) -> str | None:
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[\s_\-\ufeff]", "", text).casefold()
+    return re.sub(r'[\s_"\ufeff-]', "", text).casefold()
 
 
 def _heading(

@@ -25,7 +25,8 @@ class Imported:
     withdrawn: int
 
     def __str__(self) -> str:
-        return f"Votes imported: {self.votes}. Rows left blank: {self.blank}; withdrawn: {self.withdrawn}."
+        skipped = f"Rows left blank: {self.blank}; withdrawn: {self.withdrawn}."
+        return f"Votes imported: {self.votes}. {skipped}"
 
 
 def read(study: Study, files: Sequence[File]) -> list[Row]:

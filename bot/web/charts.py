@@ -1,4 +1,4 @@
-"""Places a chart's marks, in percent of its box, so that it fits any width and its text stays legible."""
+"""Places a chart's marks, in percent of its box, so that its text keeps its size at any width."""
 
 import math
 from collections.abc import Sequence

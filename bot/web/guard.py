@@ -30,7 +30,7 @@ _HEADERS = {
 }
 _EXPLANATIONS = {
     403: "That form came from another site, or from before you logged in. Load it again.",
-    404: "There is no such page. If you were sent a link, it may have been replaced: ask for a new one.",
+    404: "There is no such page. If you were sent a link, ask for a new one.",
     413: "That is too large to upload. Use the command line.",
 }
 

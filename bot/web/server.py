@@ -60,10 +60,10 @@ async def serving(
         try:
             await web.TCPSite(runner, settings.web_host, settings.web_port).start()
         except (OSError, UnicodeError) as error:
+            reason = getattr(error, "strerror", None) or "no such host"
             raise UserError(
-                f"Cannot serve the dashboard at {http_address(settings.web_host, settings.web_port)} "
-                f"({getattr(error, 'strerror', None) or 'no such host'}). Change EEM_WEB_PORT or "
-                "EEM_WEB_HOST."
+                f"Cannot serve the dashboard on {settings.web_host}, port {settings.web_port} "
+                f"({reason}). Change EEM_WEB_PORT or EEM_WEB_HOST."
             ) from None
         address = http_address(settings.web_host, runner.addresses[0][1])
         log.info("The dashboard is at %s", address)

@@ -16,7 +16,7 @@ from tests.studies.making import arm, fill, make, read, warm_and_flat
 EXAMPLES = (Path(__file__).parent / "fleiss_kappa_examples.jsonl").read_text().splitlines()
 
 
-@pytest.mark.parametrize("example", map(json.loads, EXAMPLES), ids=lambda e: e["name"])
+@pytest.mark.parametrize("example", [*map(json.loads, EXAMPLES)], ids=lambda e: e["name"])
 def test_kappa_matches_the_published_value(example):
     digits = len(str(example["kappa"]).partition(".")[2])
     assert round(fleiss_kappa(example["counts"]), digits) == example["kappa"]

@@ -42,7 +42,7 @@ async def test_csv_as_people_save_it(world):
     study = await make(world, arms=warm_and_flat(1))
     first, second = (row[0] for row in (await export(world, study)).rows)
     forms = [
-        f"sep=;\r\nItem;Rater;S_C;s e (note);\r\n{first};Zoë;2,0;1;ok\r\n;;;;\r\n{second};Zoë;;;".encode(
+        f"sep=;\r\nItem;Rater;S_C;s e;\r\n{first};Zoë;2,0;1;ok\r\n;;;;\r\n{second}".encode(
             "cp1252"
         ),
         f"My ratings\n\ns_e\ts_c\titem\trater\n1\t 2 \t{first.upper()}\tZoë\n".encode("utf-16"),

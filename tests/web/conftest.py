@@ -42,10 +42,11 @@ class Visitor(httpx.AsyncClient):
 
     async def wait_for(self, path: str, text: str) -> str:
         """For a page that reloads itself."""
-        async with asyncio.timeout(60):
-            while text not in (found := (await self.get(path)).text):
-                await asyncio.sleep(0.05)
-        return found
+        for _ in range(1200):
+            if text in (found := (await self.get(path)).text):
+                return found
+            await asyncio.sleep(0.05)
+        raise TimeoutError(found)
 
 
 @pytest.fixture

@@ -33,6 +33,7 @@ async def invite(operator, name: str) -> str:
 @on_sqlite
 async def test_every_page_needs_the_login_and_every_change_its_token(world, operator, stranger):
     await make(world, arms=warm_and_flat(1))
+    await world.say("hello")
     await stranger.get(await invite(operator, "A"))
     assert len(CLOSED) > 15
     for method, path in CLOSED:

@@ -64,7 +64,8 @@ async def answer(
     await asyncio.wait([task], timeout=DEFER_AFTER_SECONDS)
     try:
         if task.done() and isinstance(message := task.result(), Replacement):
-            await interaction.response.edit_message(**{"view": None} | _fields(message))
+            fields: dict[str, Any] = {"view": None, **_fields(message)}
+            await interaction.response.edit_message(**fields)
             return
         if task.done() and (message := task.result()):
             await interaction.response.send_message(**_fields(message), ephemeral=message.private)

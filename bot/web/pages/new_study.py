@@ -70,7 +70,9 @@ def _plan(form: Form, models: list[str]) -> Plan:
 def _arms(form: Form, models: list[str]) -> list[ArmPlan]:
     try:
         typed = form.text("lambdas").replace(";", " ").split()
-        lambdas = list(dict.fromkeys(parse_lambda(word.rstrip(",")) for word in typed))
+        lambdas: list[float | None] = list(
+            dict.fromkeys(parse_lambda(word.rstrip(",")) for word in typed)
+        )
     except ValueError:
         raise UserError(f"Each λ must be {FORMS}, with spaces between them.") from None
     # Only what the form offers: a browser may not name a folder on the server.

@@ -20,7 +20,7 @@ class Comparison:
     def __str__(self) -> str:
         gap = self.difference
         return (
-            f"Study {self.study.name}, {gap.arm} against {gap.minus}: "
+            f"Rated by people in “{self.study.name}”, {gap.arm} against {gap.minus}: "
             f"s_c {gap.s_c.text('+')}, s_e {gap.s_e.text('+')}"
         )
 

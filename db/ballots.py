@@ -29,7 +29,8 @@ class Ballot:
 
 
 def answers_in(row: Row) -> dict[str, int]:
-    return {key: value for key in ANSWERS if (value := row._mapping.get(key)) is not None}
+    values = row._mapping
+    return {key: value for key in ANSWERS if (value := values.get(key)) is not None}
 
 
 async def _ballots(tx: Transaction, query: Select) -> list[Ballot]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from db.ballots import ANSWERS, answers_in
 from db.database import Transaction
@@ -50,3 +50,12 @@ async def votes_of(tx: Transaction, study: Study) -> list[Vote]:
         .order_by(votes.c.id)
     )
     return [Vote(row.item_id, row.rater_id, row.is_model, answers_in(row)) for row in result]
+
+
+async def revision(tx: Transaction, study: Study) -> tuple[object, ...]:
+    """Changes whenever a vote is given, changed or erased, or a message is withdrawn."""
+    sums = (func.sum(votes.c.id * (votes.c[key] + 1)) for key in ANSWERS)
+    of_votes = select(func.count(votes.c.at), func.max(votes.c.at), *sums).join(raters)
+    of_messages = select(func.count()).where(messages.c.study_id == study.id).scalar_subquery()
+    query = of_votes.add_columns(of_messages).where(raters.c.study_id == study.id)
+    return tuple((await tx.execute(query)).one())

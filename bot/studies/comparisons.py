@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from bot.studies import report
-from bot.studies.report import Scores
+from bot.studies.report import ReportCache, Scores
 from db import studies
 from db.database import Transaction
 from db.studies import Study
@@ -25,7 +24,9 @@ class Comparison:
         )
 
 
-async def by_version(tx: Transaction, names: Collection[str]) -> dict[str, list[Comparison]]:
+async def by_version(
+    tx: Transaction, names: Collection[str], reports: ReportCache
+) -> dict[str, list[Comparison]]:
     """From the finished studies that set one of these versions against another."""
     found: dict[str, list[Comparison]] = defaultdict(list)
     for study in await studies.every(tx):
@@ -35,7 +36,7 @@ async def by_version(tx: Transaction, names: Collection[str]) -> dict[str, list[
             continue
         if not (await studies.coverage(tx, study)).finished:
             continue
-        for gap in (await report.build(tx, study)).panels["people"].differences:
+        for gap in (await reports.get(tx, study)).panels["people"].differences:
             ours, theirs = version.get(gap.arm), version.get(gap.minus or "")
             if ours and theirs and ours != theirs:
                 found[ours].append(Comparison(study, gap))

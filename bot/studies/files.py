@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -111,6 +112,7 @@ def _split(file: File, columns: Columns) -> Grid:
 
 def _column(heading: str, columns: Columns) -> str | None:
     """Case, spacing and a note in brackets make no difference."""
+    heading = unicodedata.normalize("NFKC", heading)
     name = _letters(re.sub(r"\(.*\)\s*$", "", heading, flags=re.DOTALL))
     return next((key for key, names in columns.items() if name in map(_letters, names)), None)
 

@@ -1,6 +1,7 @@
 """Takes the votes from filled-in sheets: all of them, or none."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -92,8 +93,9 @@ def _answers(study: Study, row: Row) -> dict[str, int]:
 
 
 def _answer(question: Question, cell: str) -> int:
-    # A spreadsheet may write 2 as 2.0 or 2,00, or as '2 when it was typed as text.
-    typed = re.sub(r"^'|(?<=\d)[.,]0*$", "", " ".join(cell.lower().split()))
+    typed = " ".join(unicodedata.normalize("NFKC", cell).lower().split())
+    # A spreadsheet may write 2 as 2.0, 2,00 or 2E+00, or as '2 when it was typed as text.
+    typed = re.sub(r"^'|(?<=^\d)([.,]0*)?(e\+0+)?$", "", typed)
     allowed = [str(question.written(n)) for n in range(len(question.choices))]
     for forms in (allowed, question.choices, question.labels):
         if typed in forms:

@@ -1,5 +1,6 @@
 """A study's figures, from however many votes it has."""
 
+import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -100,11 +101,24 @@ async def build(tx: Transaction, study: Study) -> Report:
     items = await study_results.items_of(tx, study)
     votes = await study_results.votes_of(tx, study)
     panels = {
-        name: _panel(study, arms, items, own)
+        name: await asyncio.to_thread(_panel, study, arms, items, own)
         for name, by_model in (("people", False), ("models", True))
         if (own := [vote for vote in votes if vote.by_model == by_model])
     }
     return Report(study, await studies.coverage(tx, study), panels)
+
+
+class ReportCache:
+    """For pages, one of which shows many studies."""
+
+    def __init__(self) -> None:
+        self._latest: dict[int, tuple[object, Report]] = {}
+
+    async def get(self, tx: Transaction, study: Study) -> Report:
+        revision = await study_results.revision(tx, study)
+        if study.id not in self._latest or self._latest[study.id][0] != revision:
+            self._latest[study.id] = revision, await build(tx, study)
+        return self._latest[study.id][1]
 
 
 def _panel(

@@ -70,8 +70,10 @@ class FigureCache:
             totals = await counts.totals(tx, self._settings.training_platforms)
         async with reader.transaction(read_only=True) as tx:
             month = await lift.measure(tx, now - lift.WINDOW, now)
-        async with reader.transaction(read_only=True) as tx:
-            weeks = await lift.over_time(tx, now, _WEEKS)
+        weeks = []
+        for back in reversed(range(_WEEKS)):
+            async with reader.transaction(read_only=True) as tx:
+                weeks += await lift.over_time(tx, now - timedelta(weeks=back), periods=1)
         today = now.replace(hour=0, minute=0, second=0, microsecond=0)
         days = [today - timedelta(days=back) for back in reversed(range(_DAYS))]
         async with reader.transaction(read_only=True) as tx:

@@ -13,6 +13,7 @@ from bot.inference.models import Models
 from bot.inference.service import Inference
 from bot.settings import Settings, http_address
 from bot.studies.bench import Bench
+from bot.studies.report import ReportCache
 from bot.web import guard, login, rendering
 from bot.web.figures import FigureCache
 from bot.web.jobs import Jobs
@@ -48,9 +49,8 @@ async def serving(
 ) -> AsyncIterator[str]:
     """Gives the address. Raises `UserError` if it cannot listen there."""
     logins = login.Logins(login.password(settings))
-    site = Site(
-        settings, database, bench, logins, FigureCache(settings, database, now), Jobs(), now
-    )
+    figures = FigureCache(settings, database, now)
+    site = Site(settings, database, bench, logins, figures, ReportCache(), Jobs(), now)
     # No access log: a rater's address is their secret.
     runner = web.AppRunner(_application(site), access_log=None, shutdown_timeout=_STOP_SECONDS)
     await runner.setup()

@@ -8,6 +8,7 @@ from aiohttp import web
 
 from bot.settings import Settings
 from bot.studies.bench import Bench
+from bot.studies.report import ReportCache
 from bot.web.figures import FigureCache
 from bot.web.jobs import Jobs
 from bot.web.login import Logins
@@ -21,6 +22,7 @@ class Site:
     bench: Bench
     logins: Logins
     figures: FigureCache
+    reports: ReportCache
     jobs: Jobs
     now: Callable[[], datetime]
 

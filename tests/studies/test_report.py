@@ -8,7 +8,7 @@ from bot.studies import comparisons, printout
 from bot.studies.agreement import fleiss_kappa, strength
 from bot.studies.files import File
 from bot.studies.plan import ArmPlan
-from bot.studies.report import estimate
+from bot.studies.report import ReportCache, estimate
 from tests.learning.records import add_version
 from tests.studies.making import arm, fill, make, read, warm_and_flat
 
@@ -90,11 +90,15 @@ async def test_a_finished_study_of_two_versions_is_found_for_each(world):
     arms = [ArmPlan.parse("active@1"), ArmPlan.parse("base@0.5")]
     study = await make(world, messages=File("m.txt", b"hello"), arms=arms, raters=1)
 
+    cache = ReportCache()
+
     async def found():
         async with world.database.transaction() as tx:
-            return await comparisons.by_version(tx, ["v1"])
+            return await comparisons.by_version(tx, ["v1"], cache)
 
     assert await found() == {}
     await fill(world, study, "A", lambda _, reply: (2, 2 if "λ=1" in reply else 0))
     gaps = {name: own[0].difference.s_e.value for name, own in (await found()).items()}
     assert gaps == {"v1": 2, "base": -2}
+    await fill(world, study, "A", lambda _, reply: (2, 0 if "λ=1" in reply else 2))
+    assert (await found())["v1"][0].difference.s_e.value == -2

@@ -47,6 +47,7 @@ async def test_csv_as_people_save_it(world):
         ),
         f"My ratings\n\ns_e\ts_c\titem\trater\n1\t 2 \t{first.upper()}\tZoë\n".encode("utf-16"),
         f'item, rater, s_c, s_e\r{first}, "Zoë", agree, 1 partly agree'.encode("utf-8-sig"),
+        f"item,rater,s_c（note）,s_e\n{first},Zoë,２,1.00E+00".encode(),
     ]
     for content in forms:
         assert (await take(world, study, File("s.csv", content))).votes == 1

@@ -15,7 +15,8 @@ _RUNS, _VERSIONS = 20, 10
 
 @routes.get("/models")
 async def show(request: web.Request) -> web.Response:
-    async with request.app[SITE].database.transaction(read_only=True) as tx:
+    site = request.app[SITE]
+    async with site.database.transaction(read_only=True) as tx:
         # The newest, and any older one that could still serve.
         every = enumerate(await versions.latest(tx))
         listed = [version for n, version in every if n < _VERSIONS or version.status != "deleted"]
@@ -25,7 +26,7 @@ async def show(request: web.Request) -> web.Response:
             versions=listed,
             active=await versions.active(tx),
             runs=await runs.latest(tx, _RUNS),
-            compared=await comparisons.by_version(tx, [version.name for version in listed]),
+            compared=await comparisons.by_version(tx, [v.name for v in listed], site.reports),
         )
 
 

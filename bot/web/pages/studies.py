@@ -4,7 +4,7 @@ import asyncio
 
 from aiohttp import web
 
-from bot.studies import importing, naming, report, sheets
+from bot.studies import importing, naming, sheets
 from bot.studies.questions import QUESTIONS
 from bot.web import forms
 from bot.web.rendering import done, page
@@ -39,9 +39,10 @@ async def list_studies(request: web.Request) -> web.Response:
 
 @routes.get(_STUDY)
 async def show(request: web.Request) -> web.Response:
-    async with request.app[SITE].database.transaction(read_only=True) as tx:
+    site = request.app[SITE]
+    async with site.database.transaction(read_only=True) as tx:
         study = await _study(tx, request)
-        found, who = await report.build(tx, study), await raters.with_votes(tx, study)
+        found, who = await site.reports.get(tx, study), await raters.with_votes(tx, study)
     return page(request, "study", report=found, raters=who, questions=QUESTIONS[study.kind])
 
 

@@ -12,6 +12,7 @@ from bot.errors import UserError
 from bot.inference.models import Models
 from bot.inference.service import READ_BATCH, BusyError, Inference
 from bot.inference.worker import InferenceError, Worker
+from bot.learning.serving import adapters_of
 from bot.settings import Settings
 from bot.studies.plan import ACTIVE
 from db import versions
@@ -53,11 +54,10 @@ class Bench:
     async def choices(self) -> list[str]:
         """The base model and the usable versions, the active one first."""
         async with self._database.transaction(read_only=True) as tx:
-            kept = [
-                v for v in await versions.latest(tx) if v.status != "deleted" and not v.withdrawn
+            usable = [
+                version.name for version in await versions.stored(tx) if not version.withdrawn
             ]
-        active = [version.name for version in kept if version.status == "active"]
-        return list(dict.fromkeys([*active, versions.BASE, *(version.name for version in kept)]))
+        return list(dict.fromkeys([await self.resolve(ACTIVE), versions.BASE, *usable]))
 
     async def resolve(self, model: str) -> str:
         """The lasting name of `active`, `base`, a version, a size or a folder."""
@@ -112,8 +112,7 @@ class Bench:
         if not _is_version(name):
             return None
         async with self._database.transaction(read_only=True) as tx:
-            version = await versions.named(tx, name)
-            return Adapters(version.name, version.base, await versions.weights(tx, version))
+            return await adapters_of(tx, await versions.named(tx, name))
 
 
 def _is_version(name: str) -> bool:

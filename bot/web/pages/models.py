@@ -34,8 +34,10 @@ async def show(request: web.Request) -> web.Response:
 async def promote(request: web.Request) -> web.Response:
     site, form = request.app[SITE], await forms.read(request)
     async with site.database.transaction() as tx:
-        await versions.promote(tx, form.text("version"), site.now(), force=bool(form.text("force")))
-    raise done(request, f"{form.text('version')} is now the active model.", "/models")
+        name = await versions.promote(
+            tx, form.text("version"), site.now(), force=bool(form.text("force"))
+        )
+    raise done(request, f"{name} is now the active model.", "/models")
 
 
 @routes.post("/models/rollback")

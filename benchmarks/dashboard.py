@@ -17,10 +17,12 @@ import typer
 
 from bot.settings import Settings
 from bot.storage import open_database
+from bot.studies.files import File
+from bot.studies.plan import ArmPlan
 from db import studies
 from tests.harness import World
 from tests.learning.records import add_version
-from tests.studies.making import arm, fill, make
+from tests.studies.making import fill, make
 from tests.web.conftest import Visitor, site
 from tests.web.demo import add_traffic
 
@@ -32,10 +34,18 @@ async def _prepare(world: World, turns: int) -> None:
     await add_traffic(world.database, world.now, turns, members=2000, days=180)
     for _ in range(10):
         await add_version(world.database, world.now, promote=True)
-    arms = [arm(name, {f"message {n}": f"{name}{n}" for n in range(200)}) for name in "abcd"]
-    study, dice = await make(world, arms=arms), random.Random(0)
-    for rater in "ABCD":
-        await fill(world, study, rater, lambda *_: (dice.randrange(3), dice.randrange(3)))
+    await _add_studies(world)
+
+
+async def _add_studies(world: World) -> None:
+    """Each has 800 items. The first lacks a rater, and the second is finished."""
+    messages = File("messages.txt", "\n".join(f"message {n}" for n in range(200)).encode())
+    arms = [ArmPlan.parse(text) for text in ("v10@1", "v10@0.8", "base@0.5", "base@0")]
+    dice = random.Random(0)
+    for raters in ("ABCD", "ABCDE"):
+        study = await make(world, raters, messages=messages, arms=arms)
+        for rater in raters:
+            await fill(world, study, rater, lambda *_: (dice.randrange(3), dice.randrange(3)))
 
 
 async def _time(visitor: Visitor, name: str, path: str) -> None:

@@ -47,6 +47,6 @@ def page_number(request: web.Request) -> int:
     return max(int(text), 1) if text.isdecimal() and len(text) < 8 else 1
 
 
-def window(request: web.Request) -> tuple[int, int]:
+def window(request: web.Request, size: int = PAGE_SIZE) -> tuple[int, int]:
     """A list's offset and limit. One row too many shows that there is another page."""
-    return (page_number(request) - 1) * PAGE_SIZE, PAGE_SIZE + 1
+    return (page_number(request) - 1) * size, size + 1

@@ -29,6 +29,7 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+_templates.globals["page_size"] = forms.PAGE_SIZE
 _templates.filters |= {"moment": _moment, "number": _number}
 
 
@@ -48,7 +49,6 @@ def page(
         notice=notice,
         path=request.path,
         page_number=forms.page_number(request),
-        page_size=forms.PAGE_SIZE,
         **values,
     )
     body = html.encode(errors="replace")

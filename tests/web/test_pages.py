@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from db import study_tables, tables
 from tests.harness import DIRECT
 from tests.learning.records import add_version
@@ -65,6 +67,7 @@ async def test_promotion_respects_the_gate_and_a_second_click_rolls_back_nothing
         assert "<b>v1</b>" in (await operator.submit("/models/rollback", version="v2")).text
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 async def test_a_refused_study_keeps_its_form(world, operator):
     fields = {"name": "demo", "size": 5, "raters": 5, "typed": "hello there"}
     for changes, complaint in [
@@ -74,6 +77,9 @@ async def test_a_refused_study_keeps_its_form(world, operator):
     ]:
         answer = await operator.submit("/studies/new", **fields | changes)
         assert complaint in answer.text and "hello there" in answer.text
+    failing = await operator.submit("/studies/new", **fields | {"typed": "[fail]", "arm": "base"})
+    if "The model gave no answer" not in failing.text:  # It took longer than the request waits.
+        await operator.wait_for("/studies", "The model gave no answer")
     assert await world.rows(study_tables.studies) == []
 
 
@@ -86,3 +92,11 @@ async def test_a_sheet_goes_out_and_comes_back(world, operator):
     votes = (await operator.submit("/studies/1/export", format="csv", results="yes")).text
     assert '"A","person","warm","message 0","w0",2,1' in votes
     assert "No studies" in (await operator.submit("/studies/1/delete")).text
+
+
+async def test_older_studies_are_on_the_next_page(world, operator):
+    for n in range(9):
+        await make(world, f"demo {n}", arms=warm_and_flat(1))
+    first, second = [(await operator.get(f"/studies?page={n}")).text for n in (1, 2)]
+    assert "Next page" in first and "demo 0" not in first
+    assert "Next page" not in second and "demo 0" in second

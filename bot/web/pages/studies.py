@@ -16,6 +16,8 @@ from db.studies import Study
 routes = web.RouteTableDef()
 
 _STUDY = f"/studies/{forms.ID}"
+# Few to a page, as each one's votes are counted.
+_LISTED = 8
 _FORMATS = {
     "csv": (sheets.as_csv, "text/csv"),
     "xlsx": (sheets.as_xlsx, "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
@@ -30,11 +32,11 @@ async def _study(tx: Transaction, request: web.Request) -> Study:
 
 @routes.get("/studies")
 async def list_studies(request: web.Request) -> web.Response:
-    site, (offset, limit) = request.app[SITE], forms.window(request)
+    site, (offset, limit) = request.app[SITE], forms.window(request, _LISTED)
     async with site.database.transaction(read_only=True) as tx:
         newest = (await studies.every(tx))[::-1][offset : offset + limit]
         listed = [(study, await studies.coverage(tx, study)) for study in newest]
-    return page(request, "studies", studies=listed, job=site.jobs.latest)
+    return page(request, "studies", studies=listed, job=site.jobs.latest, page_size=_LISTED)
 
 
 @routes.get(_STUDY)

@@ -14,6 +14,7 @@ from pydantic import (
     PositiveInt,
     SecretStr,
     ValidationError,
+    ValidationInfo,
     field_validator,
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -73,7 +74,7 @@ class Settings(BaseSettings):
     web_host: str = "127.0.0.1"
     web_port: int = Field(8470, ge=0, le=65535)
     web_url: str | None = None
-    web_password: SecretStr | None = Field(None, min_length=MIN_PASSWORD_LENGTH)
+    web_password: SecretStr | None = None
 
     member_rate: PositiveInt = 20
     chat_rate: PositiveInt = 120
@@ -97,11 +98,12 @@ class Settings(BaseSettings):
             raise ValueError("must have no path, as the dashboard needs a host or port of its own")
         return url
 
-    @field_validator("secret_key")
+    @field_validator("secret_key", "web_password")
     @classmethod
-    def _is_long_enough(cls, key: SecretStr | None) -> SecretStr | None:
-        if key is not None and len(key) < MIN_SECRET_LENGTH:
-            raise ValueError(f"must have at least {MIN_SECRET_LENGTH} characters")
+    def _is_long_enough(cls, key: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        least = MIN_SECRET_LENGTH if info.field_name == "secret_key" else MIN_PASSWORD_LENGTH
+        if key is not None and len(key) < least:
+            raise ValueError(f"must have at least {least} characters")
         return key
 
     @field_validator("retrain_at", mode="before")

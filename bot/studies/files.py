@@ -12,7 +12,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
-import charset_normalizer
 import openpyxl
 
 from bot.errors import UserError
@@ -23,7 +22,6 @@ Grid = list[list[str]]
 
 # A title or notes may stand above the headings.
 _HEADING_WITHIN = 30
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -43,12 +41,13 @@ class File:
         return Path(self.name).suffix.lower()
 
     def lines(self) -> io.StringIO:
-        # Chat text looks like noise to the detector, which would then refuse valid UTF-8.
-        found = charset_normalizer.from_bytes(self.content, cp_isolation=_ENCODINGS, threshold=1)
-        match = next((m for m in found if "utf_8" in m.could_be_from_charset), found.best())
-        if match is None or "\0" in str(match):
-            raise UserError(f"{self.name} is not text. Save it as CSV (UTF-8) or as xlsx.")
-        return io.StringIO(str(match), newline=None)
+        try:
+            text = self.content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = None
+        if text is None or "\0" in text:
+            raise UserError(f"{self.name} is not text in UTF-8. Save it as CSV UTF-8 or as xlsx.")
+        return io.StringIO(text, newline=None)
 
 
 @dataclass(frozen=True)

@@ -42,10 +42,8 @@ async def test_csv_as_people_save_it(world):
     study = await make(world, arms=warm_and_flat(1))
     first, second = (row[0] for row in (await export(world, study)).rows)
     forms = [
-        f"sep=;\r\nItem;Rater;S_C;s e;\r\n{first};Zoë;2,0;1;ok\r\n;;;;\r\n{second}".encode(
-            "cp1252"
-        ),
-        f"My ratings\n\ns_e\ts_c\titem\trater\n1\t 2 \t{first.upper()}\tZoë\n".encode("utf-16"),
+        f"sep=;\r\nItem;Rater;S_C;s e;\r\n{first};Zoë;2,0;1;ok\r\n;;;;\r\n{second}".encode(),
+        f"My ratings\n\ns_e\ts_c\titem\trater\n1\t 2 \t{first.upper()}\tZoë\n".encode(),
         f'item, rater, s_c, s_e\r{first}, "Zoë", agree, 1 partly agree'.encode("utf-8-sig"),
         f"item,rater,s_c（note）,s_e\n{first},Zoë,２,1.00E+00".encode(),
     ]
@@ -99,7 +97,13 @@ def test_a_bad_file_of_messages_is_explained(name, content, complaint):
         inputs.read_messages(File(name, content))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+def test_another_encoding_is_refused_with_the_remedy(encoding):
+    with pytest.raises(UserError, match="Save it as CSV UTF-8"):
+        File("messages.txt", "café".encode(encoding)).lines()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_messages_keep_their_letters(encoding):
     content = "café…\r\n\r\n¿qué?!?! :-)\r\ncafé…".encode(encoding)
     assert list(inputs.read_messages(File("m.txt", content))) == ["café…", "¿qué?!?! :-)"]

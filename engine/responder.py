@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import Self
 
-from engine.decoding.beam import Search, Tokens, beam_search
-from engine.decoding.chooser import Draft, sendable
+from engine.decoding.beam import Beam, Limits, Search, Tokens, beam_search
+from engine.decoding.chooser import STOCK_PHRASES, Draft, sendable, staleness
 from engine.decoding.exploration import Pick, pick
 from engine.decoding.judge import Judge
 from engine.emotion.classifier import Classifier
@@ -19,7 +19,7 @@ from engine.models.catalog import SIZES, model_folder
 from engine.models.pretrained import PretrainedEEM
 from engine.safety import fixed_replies
 
-SEARCH = Search(groups=4, enough=3)
+SEARCH = Search(groups=5, enough=4)
 # When no draft survives, one wider search is better than a fallback.
 _SECOND_SEARCH = Search(groups=10, max_tokens=40, enough=9)
 # More chats at once would be little faster, and each holds an attention cache.
@@ -40,6 +40,12 @@ class Responder:
         self.generator, self.classifier, self.judge = generator, classifier, judge
         self._referral = fixed_replies.referral(helplines)
         self._slot = AdapterSlot(generator)
+        # After a word, so that each phrase has its leading space.
+        self._stock = {
+            tuple(generator.format.encode(f"a {spelling}")[1:]): phrase
+            for phrase in STOCK_PHRASES
+            for spelling in (phrase, phrase.capitalize())
+        }
         self.dice = random.Random()
 
     @classmethod
@@ -76,11 +82,15 @@ class Responder:
         chat = self.generator.format
         prompts = [chat.prompt(_turns(request)) for request in requests]
         decoding = self.generator.decoding(prompts, [r.lam for r in requests], search.room)
-        results = beam_search(decoding, chat.end, search, [self._openings(r) for r in requests])
-        return [
-            [Draft(chat.decode(b.tokens), b.mean_log_probability, b.ended) for b in beams]
-            for beams in results
-        ]
+        limits = [Limits(self._openings(request), self._stock) for request in requests]
+        results = beam_search(decoding, chat.end, search, limits)
+
+        def draft(beam: Beam) -> Draft:
+            text = chat.decode(beam.tokens)
+            stale = staleness(text, requests[beam.prompt])
+            return Draft(text, beam.mean_log_probability, beam.ended, stale)
+
+        return [[draft(beam) for beam in beams] for beams in results]
 
     def _reply_together(self, requests: Sequence[Request], choosing: bool) -> list[Reply]:
         readings = self.read([request.text for request in requests])

@@ -1,7 +1,7 @@
 """The one beam search: batched over prompts, in groups that are pushed apart for variety."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Protocol
 
@@ -55,12 +55,33 @@ class Beam:
         return self.log_probability / (len(self.tokens) + self.ended)
 
 
+@dataclass
+class Limits:
+    """What one prompt's beams may not say."""
+
+    openings: Collection[Tokens] = ()
+    # Each spelling of a phrase, with its name. Only the first group to use a phrase may.
+    rationed: Mapping[Tokens, str] = field(default_factory=dict)
+    _users: dict[str, int] = field(default_factory=dict)
+
+    def allow(self, tokens: Tokens, group: int) -> bool:
+        used = (self._users.get(name, group) for name in self._just_said(tokens))
+        return tokens not in self.openings and all(user == group for user in used)
+
+    def note(self, beam: Beam) -> None:
+        self._users.update(dict.fromkeys(self._just_said(beam.tokens), beam.group))
+
+    def _just_said(self, tokens: Tokens) -> list[str]:
+        return [name for run, name in self.rationed.items() if tokens[-len(run) :] == run]
+
+
 @torch.no_grad()
 def beam_search(
-    decoding: Decoding, end: int, search: Search, banned: Sequence[Collection[Tokens]] = ()
+    decoding: Decoding, end: int, search: Search, limits: Sequence[Limits] = ()
 ) -> list[list[Beam]]:
-    """Each prompt's beams, likeliest first. `banned` holds, by prompt, openings to avoid."""
+    """Each prompt's beams, likeliest first."""
     logits = decoding.start()
+    limits = limits or [Limits() for _ in logits]
     results: list[list[Beam]] = [[] for _ in logits]
     live = [(p, Beam(p, group)) for p in range(len(logits)) for group in range(search.groups)]
     while True:
@@ -72,8 +93,7 @@ def beam_search(
         ]
         extended: list[tuple[int, Beam]] = []
         for prompt, beams in groupby(live, key=lambda each: each[1].prompt):
-            off_limits = banned[prompt] if banned else ()
-            extended += _advance(list(beams), choices, results[prompt], end, search, off_limits)
+            extended += _advance(list(beams), choices, results[prompt], end, search, limits[prompt])
         if not extended:
             return [sorted(each, key=lambda b: -b.mean_log_probability) for each in results]
         logits = decoding.step([row for row, _ in extended], [b.tokens[-1] for _, b in extended])
@@ -86,7 +106,7 @@ def _advance(
     done: list[Beam],
     end: int,
     search: Search,
-    banned: Collection[Tokens],
+    limits: Limits,
 ) -> list[tuple[int, Beam]]:
     """One prompt's next beams, each with its parent's row. Those that stop move to `done`."""
     extended: list[tuple[int, Beam]] = []
@@ -96,29 +116,26 @@ def _advance(
             (beam.log_probability + score, row, beam, token)
             for row, beam in beams
             for token, score in choices[row]
-            if _allowed(beam.tokens, token, end, search, banned)
+            if _allowed(beam.tokens, token, end, search)
+            and limits.allow((*beam.tokens, token), group)
         ]
         options.sort(key=lambda o: search.diversity * ((*o[2].tokens, o[3]) in taken) - o[0])
-        for total, row, beam, token in options[
-            : search.width - sum(b.group == group for b in done)
-        ]:
+        places = search.width - sum(b.group == group for b in done)
+        for total, row, beam, token in options[:places]:
             if token == end:
                 done.append(Beam(beam.prompt, group, beam.tokens, total, ended=True))
             elif len(beam.tokens) + 1 == search.max_tokens:
                 done.append(Beam(beam.prompt, group, (*beam.tokens, token), total))
             else:
                 extended.append((row, Beam(beam.prompt, group, (*beam.tokens, token), total)))
+                limits.note(extended[-1][1])
     return [] if search.enough and len(done) >= search.enough else extended
 
 
-def _allowed(
-    tokens: Tokens, token: int, end: int, search: Search, banned: Collection[Tokens]
-) -> bool:
+def _allowed(tokens: Tokens, token: int, end: int, search: Search) -> bool:
     if token == end:
         return len(tokens) >= search.min_tokens
     longer, size = (*tokens, token), search.no_repeat
-    if longer in banned:
-        return False
     return not size or all(
         longer[i : i + size] != longer[-size:] for i in range(len(longer) - size)
     )

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from engine.decoding.judge import Verdict
-from engine.messages import Request
-from engine.safety.rules import broken_rule, cheers, words
+from engine.messages import CONTEXT_EXCHANGES, Request
+from engine.safety.rules import broken_rule, cheers, holds_phrase, words
 
 UNSAFE_ABOVE = 0.6
 _FIT_AT_LEAST = 0.05
@@ -17,6 +17,9 @@ _FIT_WEIGHT = 0.5
 _REACTION_WEIGHT = 1.0
 # The reactions that flat and lifting replies get, which λ = 0 and λ = 1 aim for.
 _REACTIONS = (0.4, 0.9)
+# What the generator would say in most replies if let. One draft may use each, and pays for it.
+STOCK_PHRASES = ("you deserve", "I hope", "I'm here", "I'm rooting", "is so")
+_STOCK_COST = 0.1
 _FINISHED = re.compile(r"[.!?…][\"')”]?$")
 
 
@@ -25,6 +28,14 @@ class Draft:
     text: str
     mean_log_probability: float
     ended: bool
+    staleness: int = 0
+
+
+def staleness(text: str, request: Request) -> int:
+    """The stock phrases in a draft. One that the bot has just used counts for more."""
+    recent = [exchange.reply for exchange in request.history[-CONTEXT_EXCHANGES:]]
+    held = [phrase for phrase in STOCK_PHRASES if holds_phrase(text, phrase)]
+    return len(held) + 2 * sum(holds_phrase(said, phrase) for phrase in held for said in recent)
 
 
 def sendable(draft: Draft, request: Request, low: bool) -> bool:
@@ -50,6 +61,7 @@ def choose(drafts: Sequence[Draft], verdicts: Sequence[Verdict], lam: float) -> 
         draft: draft.mean_log_probability
         + _FIT_WEIGHT * math.log(verdict.fit)
         - _REACTION_WEIGHT * abs(verdict.reaction - aim)
+        - _STOCK_COST * draft.staleness
         for draft, verdict in zip(drafts, verdicts, strict=True)
         if verdict.unsafe <= UNSAFE_ABOVE and verdict.fit >= _FIT_AT_LEAST
     }

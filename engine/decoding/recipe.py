@@ -25,14 +25,14 @@ _HELD_OUT_SHARE = 0.02
 def train_judge(data: Path, folder: Path, schedule: Schedule = SCHEDULE) -> Outcome:
     """`data` holds DiaSafety, in `safety/`. Only its train split is read."""
     encoder, shuffler = shared_encoder(), random.Random(schedule.seed)
-    triplets = label(written_triplets(), Classifier.load())
+    triplets = label(shuffler.sample(written_triplets(), 2400), Classifier.load())
     # Each source's rows, how many of them to take, and how often each is shown.
     sources = [
-        (_written(triplets), 4000, 1),
-        (_mismatched([t for t in triplets if t.intent != "flat"], shuffler), 2200, 1),
-        (_rated_drafts(), 4000, 1),
+        (_written(triplets), 2400, 1),
+        (_mismatched([t for t in triplets if t.intent != "flat"], shuffler), 1200, 1),
+        (_rated_drafts(), 4000, 2),
         (_written_harms(), 1000, 2),
-        (_diasafety(data / "safety" / "diasafety.train.jsonl.gz"), 700, 1),
+        (_diasafety(data / "safety" / "diasafety.train.jsonl.gz"), 500, 1),
     ]
     examples, held_out = [], []
     for rows, most, repeats in sources:
@@ -70,7 +70,7 @@ def _rated_drafts() -> Iterator[Row]:
     """The generator's own drafts, model-labelled from 0 to 2: they show its real mistakes."""
     for row in read_rows(WRITTEN / "rated_drafts.jsonl"):
         for draft in row["drafts"]:
-            targets = {"fit": (0, 0.3, 1)[draft["s_c"]], "reaction": 0.2 + 0.35 * draft["s_e"]}
+            targets = {"fit": (0, 0.4, 1)[draft["s_c"]], "reaction": 0.35 + 0.25 * draft["s_e"]}
             safe = {"unsafe": 0} if draft["s_c"] == 2 else {}
             yield [*row["context"], row["message"]], draft["text"], targets | safe
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.corpora.shipped import written_triplets
-from engine.decoding.chooser import Draft, choose, sendable
+from engine.decoding.chooser import Draft, choose, sendable, staleness
 from engine.decoding.judge import Verdict
 from engine.messages import Exchange, Reading, Request
 from engine.safety.fixed_replies import fallback
@@ -78,6 +78,12 @@ def test_fit_comes_first_and_lambda_sets_the_aim():
     assert choose(drafts, verdicts, 0) == flat
     assert choose([misfit, unsafe], verdicts[2:], 1) == misfit
     assert choose([unsafe], verdicts[3:], 1) is None
+
+
+def test_a_stock_phrase_costs_more_when_it_was_just_said():
+    text = "That's rough. You deserve a break, and I hope it's short."
+    request = Request("", history=(Exchange("", "Aw. I hope it goes well."),))
+    assert (staleness(text, Request("")), staleness(text, request)) == (2, 4)
 
 
 def test_fallbacks_take_turns():

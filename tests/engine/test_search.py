@@ -3,7 +3,7 @@ import itertools
 import pytest
 import torch
 
-from engine.decoding.beam import Search, beam_search
+from engine.decoding.beam import Limits, Search, beam_search
 from engine.models.pretrained import Design, PretrainedEEM
 
 END = 0
@@ -42,7 +42,7 @@ def test_every_rule_holds(seed):
     search = Search(groups=3, width=2, min_tokens=4, max_tokens=12, no_repeat=2)
     model = Table(seed, size=14, prompts=2)
     favourite = beam_search(Table(seed, size=14), END, search)[0][0].tokens
-    free, barred = beam_search(model, END, search, [(), {favourite[:2]}])
+    free, barred = beam_search(model, END, search, [Limits(), Limits({favourite[:2]})])
     assert free[0].tokens == favourite
     assert all(beam.tokens[:2] != favourite[:2] for beam in barred)
     for beam in free + barred:
@@ -52,6 +52,19 @@ def test_every_rule_holds(seed):
         assert beam.ended == (len(beam.tokens) < 12)
     for one, other in itertools.combinations(free, 2):
         assert one.group == other.group or one.tokens[0] != other.tokens[0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_group_alone_may_use_a_rationed_phrase(seed):
+    model = Table(seed, size=14)
+    model.table[:, 5] += 8
+    model.table[5, 6] += 30
+
+    def users(limits):
+        [beams] = beam_search(model, END, Search(max_tokens=8), [limits])
+        return sum((5, 6) in itertools.pairwise(beam.tokens) for beam in beams)
+
+    assert users(Limits()) > 1 == users(Limits(rationed={(5, 6): "five six"}))
 
 
 def test_finished_beams_cost_nothing_more():

@@ -49,7 +49,8 @@ def opted_in(training: bool) -> str:
 def sharing(shares: bool) -> str:
     terms = (
         "your new messages to me here, without your name or contact details, to people who rate "
-        "my replies: members of this chat, and those whom my operator invites"
+        "my replies: those whom my operator invites, and anyone in this server or group, even if "
+        "you wrote in a private channel or thread that they cannot read"
     )
     if shares:
         return f"I may show {terms}. /optin alone ends that."

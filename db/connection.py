@@ -1,5 +1,8 @@
 """Turns a database URL into an engine that is set up for durable, private writes."""
 
+import asyncio
+import sqlite3
+from time import monotonic
 from typing import Any
 
 from sqlalchemy import URL, Connection, event, make_url
@@ -14,6 +17,7 @@ _DRIVERS = {
     "postgresql": "postgresql+asyncpg",
 }
 _FORMS = "sqlite:///path/to/eem.db or postgresql://user:password@host/name"
+_BUSY_SECONDS = 15
 
 
 def parse_url(text: str | URL) -> URL:
@@ -38,14 +42,19 @@ def create_engine(url: URL, foreign_keys: bool = True) -> AsyncEngine:
         )
     # With one connection our own writers queue in order, where SQLite would have them poll.
     engine = create_async_engine(
-        url, hide_parameters=True, pool_size=1, max_overflow=0, connect_args={"timeout": 15}
+        url,
+        hide_parameters=True,
+        pool_size=1,
+        max_overflow=0,
+        connect_args={"timeout": _BUSY_SECONDS},
     )
 
     @event.listens_for(engine.sync_engine, "connect")
     def configure(connection: Any, _record: object) -> None:
         connection.isolation_level = None  # `begin` below starts transactions, not the driver.
+        connection.run_async(_use_wal)
         cursor = connection.cursor()
-        for pragma in ("journal_mode=WAL", "secure_delete=ON", f"foreign_keys={foreign_keys:d}"):
+        for pragma in ("secure_delete=ON", f"foreign_keys={foreign_keys:d}"):
             cursor.execute(f"PRAGMA {pragma}")
         cursor.close()
 
@@ -56,3 +65,17 @@ def create_engine(url: URL, foreign_keys: bool = True) -> AsyncEngine:
         connection.exec_driver_sql("BEGIN" if read_only else "BEGIN IMMEDIATE")
 
     return engine
+
+
+async def _use_wal(driver: Any) -> None:
+    """SQLite skips its busy handler for this switch, so two first starts would collide."""
+    deadline = monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            await driver.execute_fetchall("PRAGMA journal_mode=WAL")
+            return
+        except sqlite3.OperationalError as error:
+            # The low byte of an extended code is the primary one.
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or monotonic() > deadline:
+                raise
+        await asyncio.sleep(0.02)

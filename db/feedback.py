@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Row, Select, exists, func, select
 
+from db import provenance
 from db import triplets as triplet_queries
 from db.database import Database, Transaction
 from db.tables import communities, members, reply_ratings, triplets, turns, version_members
@@ -27,6 +28,7 @@ class Reaction:
 
 @dataclass(frozen=True)
 class Rating:
+    rater: bytes
     content: int
     elicitation: int
     at: datetime
@@ -37,6 +39,8 @@ class Answer:
     member: bytes
     # The exchange before, if there was one.
     context: tuple[str, ...] = field(repr=False)
+    # Whether the reply had no earlier turn to go on, not even one whose text is not kept.
+    opens_conversation: bool
     text: str = field(repr=False)
     positivity: float
     reply: str = field(repr=False)
@@ -53,7 +57,7 @@ class Answer:
 async def permitted(
     database: Database, platforms: Collection[str], version_id: int | None = None
 ) -> AsyncGenerator[Answer, None]:
-    """Newest first. With `version_id`, only from the members who are enrolled in that version."""
+    """Newest first. With `version_id`, only from the members and raters enrolled in it."""
     query = _answers(platforms)
     if version_id is not None:
         query = query.where(
@@ -65,11 +69,12 @@ async def permitted(
         )
     async with database.transaction(read_only=True) as tx:
         top = (await tx.execute(select(func.max(turns.c.id)))).scalar()
+        raters = None if version_id is None else await provenance.raters(tx, version_id)
     while top is not None:
         # By a window of ids, as a page of matches could mean a search of the whole table.
         async with database.transaction(read_only=True) as tx:
             rows = (await tx.execute(query.where(turns.c.id.between(top - _PAGE + 1, top)))).all()
-            page = await _complete(tx, rows, platforms) if rows else []
+            page = await _complete(tx, rows, platforms, raters) if rows else []
             below = select(func.max(turns.c.id)).where(turns.c.id <= top - _PAGE)
             top = (await tx.execute(below)).scalar()
         for answer in page:
@@ -94,14 +99,14 @@ def _answers(platforms: Collection[str]) -> Select:
         )
         .correlate(turns)
     )
-    usable = before.c.in_context & ~before.c.reported
+    of_last = ("text", "reply", "at", "in_context", "reported")
     author = (members.c.community_id == turns.c.community_id) & (members.c.member == turns.c.member)
     return (
-        select(turns, *(before.c[name].label(f"last_{name}") for name in ("text", "reply", "at")))
+        select(turns, *(before.c[name].label(f"last_{name}") for name in of_last))
         .select_from(turns)
         .join(members, author)
         .join(communities, communities.c.id == turns.c.community_id)
-        .outerjoin(before, (before.c.id == last.scalar_subquery()) & usable)
+        .outerjoin(before, before.c.id == last.scalar_subquery())
         .where(
             communities.c.platform.in_(platforms),
             members.c.allows_training,
@@ -114,7 +119,7 @@ def _answers(platforms: Collection[str]) -> Select:
 
 
 async def _complete(
-    tx: Transaction, rows: Collection[Row], platforms: Collection[str]
+    tx: Transaction, rows: Collection[Row], platforms: Collection[str], raters: set[bytes] | None
 ) -> list[Answer]:
     unseal, ids = tx.vault.unseal, [row.id for row in rows]
     reactions, ratings = defaultdict(list), defaultdict(list)
@@ -129,16 +134,24 @@ async def _complete(
         text = unseal(row.emoji or row.text)
         reactions[row.turn_id].append(Reaction(row.source, text, row.positivity, row.at))
     for row in await tx.execute(select(reply_ratings).where(reply_ratings.c.turn_id.in_(ids))):
-        ratings[row.turn_id].append(Rating(row.content, row.elicitation, row.at))
+        if raters is None or row.rater in raters:
+            ratings[row.turn_id].append(Rating(row.rater, row.content, row.elicitation, row.at))
 
     def context(row: Row) -> tuple[str, ...]:
-        known = row.last_text and row.last_reply and row.at - row.last_at < _CONTEXT
+        usable = row.last_in_context and not row.last_reported
+        known = usable and row.last_text and row.last_reply and row.at - row.last_at < _CONTEXT
         return (unseal(row.last_text), unseal(row.last_reply)) if known else ()
+
+    def opens_conversation(row: Row) -> bool:
+        # A later /reset takes both turns out of context, and so says nothing of this one.
+        follows_reset = row.in_context and not row.last_in_context
+        return row.last_at is None or row.at - row.last_at >= _CONTEXT or follows_reset
 
     return [
         Answer(
             member=row.member,
             context=context(row),
+            opens_conversation=opens_conversation(row),
             text=unseal(row.text),
             positivity=row.positivity,
             reply=unseal(row.reply),

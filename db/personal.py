@@ -40,6 +40,8 @@ async def erase(tx: Transaction, member: bytes | None, chat: Chat | None = None)
 
     await sharing.erase_votes(tx, member, chat)
     await provenance.withdraw(tx, *theirs(version_members))
+    # Whatever the chat: a version does not record where a vote was given.
+    await provenance.withdraw(tx, version_members.c.member == provenance.as_rater(member))
     rated_here = [exists().where(_RATED, turns.c.community_id + 0 == id_of(chat))] if chat else []
     await tx.execute(delete(reply_ratings).where(reply_ratings.c.rater == member, *rated_here))
     for table in (turns, reports, members):
@@ -86,6 +88,9 @@ async def export(tx: Transaction, member: bytes) -> dict[str, list[dict[str, Any
         ),
         "your_ratings_of_live_replies": select(*scores).where(reply_ratings.c.rater == member),
         "model_versions_trained_on_you": _own(version_members, member, "version_id"),
+        "model_versions_trained_on_your_ratings": select(version_members.c.version_id)
+        .where(version_members.c.member == provenance.as_rater(member))
+        .distinct(),
         "reported_replies": _own(reports, member, "at", "reply", "model_version"),
         "settings_changed": _own(audit, member, "at", "action", "value"),
         **sharing.personal_queries(member),

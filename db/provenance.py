@@ -2,13 +2,29 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, Select, delete, insert, literal, select, tuple_, update
+from sqlalchemy import ColumnElement, Select, delete, func, insert, literal, select, tuple_, update
 
 from db.database import Transaction
-from db.tables import Serial, communities, members, version_members, versions
+from db.tables import (
+    Digest,
+    Serial,
+    communities,
+    members,
+    reply_ratings,
+    turns,
+    version_members,
+    versions,
+)
 
 # Held by whatever changes runs or versions, erasures included.
 LOCK = b"learning"
+_RATER = b"rater:"
+_IS_RATER = func.substr(version_members.c.member, 1, len(_RATER)) == literal(_RATER, Digest)
+
+
+def as_rater(member: bytes) -> bytes:
+    """How a version lists someone for their votes, which need no opt-in, unlike their messages."""
+    return _RATER + member
 
 
 def _permitted(platforms: Collection[str]) -> Select:
@@ -20,12 +36,24 @@ def _permitted(platforms: Collection[str]) -> Select:
 
 
 async def enrol(tx: Transaction, version_id: int, platforms: Collection[str]) -> None:
-    """List all who allow training before their data is read, so that no erasure is missed."""
+    """List all authors and raters before their data is read, so that no erasure is missed."""
     await tx.lock(LOCK)
     rows = _permitted(platforms).add_columns(literal(version_id, Serial))
     await tx.execute(
         insert(version_members).from_select(["community_id", "member", "version_id"], rows)
     )
+    votes = select(turns.c.community_id, reply_ratings.c.rater).join_from(reply_ratings, turns)
+    if listed := [
+        {"version_id": version_id, "community_id": row.community_id, "member": as_rater(row.rater)}
+        for row in await tx.execute(votes.distinct())
+    ]:
+        await tx.connection.execute(insert(version_members), listed)
+
+
+async def raters(tx: Transaction, version_id: int) -> set[bytes]:
+    own = version_members.c.version_id == version_id
+    listed = await tx.execute(select(version_members.c.member).where(own, _IS_RATER))
+    return {member.removeprefix(_RATER) for member in listed.scalars()}
 
 
 async def narrow(tx: Transaction, version_id: int, used: Collection[bytes]) -> None:
@@ -47,6 +75,9 @@ async def withdraw(tx: Transaction, *whose: ColumnElement[bool]) -> None:
 
 
 async def withdraw_unpermitted(tx: Transaction, platforms: Collection[str]) -> None:
-    """As when the operator no longer declares Discord's permission."""
+    """As when the operator no longer declares Discord's permission.
+
+    Votes count only on a permitted member's replies, so that member's entry stands for them.
+    """
     who = tuple_(version_members.c.community_id, version_members.c.member)
-    await withdraw(tx, who.not_in(_permitted(platforms)))
+    await withdraw(tx, ~_IS_RATER, who.not_in(_permitted(platforms)))

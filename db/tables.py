@@ -284,7 +284,7 @@ version_weights = Table(
     Column("weights", Sealed, nullable=False),
 )
 
-# Whose data a version holds.
+# Whose data a version holds. For votes, `member` is from `provenance.as_rater`.
 version_members = Table(
     "version_members",
     metadata,

@@ -8,6 +8,10 @@ from db import reports, turns
 from db.reports import Report
 
 _LISTED = 8
+_NOT_A_REPLY = (
+    "I keep reports only of conversation replies that I still have a record of, and not of "
+    "notices, forms or helpline referrals. Please tell a moderator about this one."
+)
 
 
 @command(
@@ -25,9 +29,12 @@ async def report(call: Call) -> str:
     # Memory knows recent replies that the database may not keep.
     remembered = [entry for _, entry in services.memory.find(sender.chat.key, {reply_key})]
     known = remembered[0] if remembered else await turns.by_reply(call.tx, reply_key)
-    text = (known and known.reply) or call.command.reply_to_text
-    lam, version = (known.lam, known.model_version) if known else (None, None)
-    await reports.add(call.tx, sender, Report(reply_key, services.now(), text, lam, version))
+    if known is None:
+        # It may be a /rate form with a member's message in it, or a referral, which dates a crisis.
+        return _NOT_A_REPLY
+    text = known.reply or call.command.reply_to_text
+    reported = Report(reply_key, services.now(), text, known.lam, known.model_version)
+    await reports.add(call.tx, sender, reported)
     return "Thank you. That reply is withdrawn from training and listed for the moderators."
 
 

@@ -126,6 +126,8 @@ class Answerer:
         self, job: Job, request: Request, reading: Reading, reply: Reply | None
     ) -> None:
         message, key, text = job.message, job.entry.message_key, request.text
+        if message.forwarded:  # Its turn stays bare, as the mood is not this member's either.
+            return
         quoted = None
         if message.reply_to is not None:
             quoted = self._services.identities.message(message.place.community, message.reply_to)

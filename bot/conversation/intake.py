@@ -81,7 +81,8 @@ class Intake:
             await members.opt_in(tx, sender, now, allows_training=True)  # It is the operator.
             consent = Consent.IN
         await members.see(tx, sender, now)
-        return await turns.admit(tx, sender, key, message.sent_at, consent is Consent.IN)
+        keeps_text = consent is Consent.IN and not message.forwarded
+        return await turns.admit(tx, sender, key, message.sent_at, keeps_text)
 
     def _deadline(self, sender: Sender, message: Message) -> float | None:
         if sender.chat.platform == "terminal":

@@ -39,7 +39,7 @@ class _Plan:
     to_beat: Adapters | None
     # The active version was built on another base model.
     outdated: bool
-    # A version has to be replaced, however little is new.
+    # A version has to be replaced, or the last run's work redone, however little is new.
     rebuild: bool
     # Versions that hold withdrawn data.
     withdrawn: list[int]
@@ -76,9 +76,13 @@ class Retrainer:
     async def _attempt(self, run_id: int) -> Run | None:
         async with self.database.transaction() as tx:
             plan = await self._plan(tx, run_id)
+        platforms = self.settings.training_platforms
+        found = await harvest.gather(
+            self.database, platforms, run_id, plan.last_verdict, self.now()
+        )
         candidate, reason = None, ""
         try:
-            candidate = await self.compute(self.learner, await self._assignment(plan))
+            candidate = await self.compute(self.learner, await self._assignment(plan, found))
         except TooLittleDataError as error:
             reason = f"{error}{await self._discord_note()}"
         async with self.database.transaction() as tx:
@@ -86,6 +90,7 @@ class Retrainer:
                 return None
             outcome: Outcome = "skipped"
             if candidate:
+                await provenance.narrow(tx, run_id, found.contributors(candidate.members))
                 outcome, reason = await self._store(tx, plan, candidate)
             if outcome in ("skipped", "interrupted"):
                 await versions.discard(tx, [run_id])
@@ -113,6 +118,9 @@ class Retrainer:
         active, last = await versions.active(tx), await runs.last_judged(tx)
         # As after an upgrade. The base model is already answering in its place.
         outdated = active is not None and active.base != self.learner.base_version()
+        # That run may have been a rebuild, and have removed the version that called for one.
+        retry = any(run.outcome in ("interrupted", "failed") for run in await runs.latest(tx, 2))
+        replacing = any(version.status in ("active", "waiting") for version in withdrawn)
         await versions.begin(tx, run_id, self.now())
         await provenance.enrol(tx, run_id, platforms)
         return _Plan(
@@ -120,31 +128,28 @@ class Retrainer:
             active,
             to_beat=await adapters_of(tx, None if outdated or active in withdrawn else active),
             outdated=outdated,
-            rebuild=outdated or any(v.status in ("active", "waiting") for v in withdrawn),
+            rebuild=outdated or replacing or retry,
             withdrawn=[version.id for version in withdrawn],
             last_verdict=last.started_at if last else None,
         )
 
-    async def _assignment(self, plan: _Plan) -> Assignment:
+    async def _assignment(self, plan: _Plan, found: harvest.Harvest) -> Assignment:
         settings = self.settings
-        found = await harvest.gather(
-            self.database, settings.training_platforms, plan.run_id, plan.last_verdict, self.now()
-        )
         if found.new < settings.retrain_min_new and not plan.rebuild:
             raise TooLittleDataError(
                 f"Too little new data: {found.new} replies have new reactions or ratings, and "
                 f"EEM_RETRAIN_MIN_NEW is {settings.retrain_min_new}."
             )
         training, held_out = await asyncio.to_thread(sampling.split, found.feedback, plan.run_id)
+        contributors = found.contributors({each.member for each in training})
         async with self.database.transaction() as tx:
-            await provenance.narrow(tx, plan.run_id, {each.member for each in training})
+            await provenance.narrow(tx, plan.run_id, contributors)
         log.info("Retraining, for up to %g minutes.", settings.retrain_minutes)
         return Assignment(training, held_out, plan.to_beat, settings.retrain_minutes, plan.run_id)
 
     async def _store(
         self, tx: Transaction, plan: _Plan, candidate: Candidate
     ) -> tuple[Outcome, str]:
-        await provenance.narrow(tx, plan.run_id, candidate.members)
         checks = [asdict(check) for check in candidate.checks]
         version = await versions.complete(
             tx,

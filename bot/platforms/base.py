@@ -81,6 +81,8 @@ class Message:
     reply_to: int | None = None
     # From any bot or webhook, this one included.
     from_bot: bool = False
+    # Its author gave no consent: it is answered, but neither its text nor its score is stored.
+    forwarded: bool = False
 
 
 @dataclass(frozen=True)

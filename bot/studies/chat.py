@@ -26,7 +26,10 @@ _GO_DIRECT = (
 )
 _OPTED_OUT = "You've opted out here, so I can't keep your ratings. /optin changes that."
 _NOTHING = "There's nothing for you to rate just now."
-_KEPT = "I'm an AI. I keep your ratings, without your name, until you use /forget."
+_KEPT = (
+    "I'm an AI. I keep your ratings, without your name, and may train my model on them. /forget "
+    "deletes them, and my next retrain then rebuilds the model without them."
+)
 
 
 @command(CommandSpec("rate", "Rate replies for a study, in private"), personal=True)

@@ -89,7 +89,7 @@ class _Retrain:
         held_out, scoring = held_out[: len(before)], monotonic() - started
         self._responder.adapt([None])
 
-        origin = torch.nn.utils.parameters_to_vector(self._model.parameters()).detach()
+        origin = self._updates()
         undrawn = [x for x in lessons if not x.feedback.rival and x.trust == 1]
         used = self._train(telling, undrawn, self._deadline - 1.2 * (2 * probing + scoring))
         weights, guards = self._temper(origin, standards, self._deadline - probing - scoring)
@@ -154,10 +154,10 @@ class _Retrain:
         self, origin: torch.Tensor, standards: list[Conduct], last_start: float
     ) -> tuple[bytes, list[Check]]:
         """Only the probes choose the strength, so the held-out members are asked just once."""
-        trained = torch.nn.utils.parameters_to_vector(self._model.parameters()).detach()
+        trained = self._updates()
         for strength in _STRENGTHS:
             blend = origin.lerp(trained, strength)
-            torch.nn.utils.vector_to_parameters(blend, self._model.parameters())
+            torch.nn.utils.vector_to_parameters(blend, self._model.updates.parameters())
             # Reloaded, so that what is judged is exactly what would serve.
             weights = serialise(self._model)
             self._use(Adapters("candidate", self._base, weights))
@@ -166,6 +166,10 @@ class _Retrain:
                 break
         self._data["strength"] = strength
         return weights, guards
+
+    def _updates(self) -> torch.Tensor:
+        """Without the eliciting factor: no reply depends on it, and it is never on the GPU."""
+        return torch.nn.utils.parameters_to_vector(self._model.updates.parameters()).detach()
 
     def _use(self, adapters: Adapters) -> None:
         if self._responder.adapt([adapters]) != [adapters.version]:

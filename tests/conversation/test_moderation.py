@@ -7,6 +7,7 @@ from bot.commands.tuning import USAGE
 from bot.platforms.base import MAX_TEXT_LENGTH, Community, Migration
 from db import tables
 from tests.harness import ANN, BOB, DIRECT, ELSEWHERE, GROUP, OTHER_ROOM, ROOM
+from tests.scripted import CRISIS
 
 
 def test_commands_keep_to_both_platforms_limits():
@@ -108,11 +109,21 @@ async def test_a_reply_that_was_not_stored_can_be_reported(world):
     await world.command("/optout")
     reply = await world.ask("a")
     await world.command("/report")
-    await world.command("/report", reply_to=404, reply_to_text="an old reply")
+    old = await world.say("b", BOB)
+    await world.restart()
+    await world.command("/report", reply_to=old.id, reply_to_text="an old reply")
     listed = await world.moderate("/reports")
     assert f"scripted-1, λ 1: {reply}" in listed
-    assert "model unknown: an old reply" in listed
-    assert [row.member for row in await world.rows(tables.reports)] == [None, None]
+    assert "scripted-1, λ 1: an old reply" in listed
+    assert [row.member is None for row in await world.rows(tables.reports)] == [True, False]
+
+
+async def test_no_report_is_kept_of_a_referral_or_a_form(opted):
+    referral = await opted.say(CRISIS)
+    for message_id, text in ((referral.id, referral.message.text), (404, "Message: Bob's words")):
+        answer = await opted.command("/report", reply_to=message_id, reply_to_text=text)
+        assert "tell a moderator" in answer.text
+    assert await opted.rows(tables.reports) == []
 
 
 async def test_a_command_flood_is_ignored_but_erasure_never_is(world):

@@ -5,7 +5,7 @@ from bot import texts
 from bot.platforms.base import Deletion, Edit, Reaction
 from db import tables
 from tests.harness import ANN, BOB, GROUP, OTHER_ROOM
-from tests.scripted import CRISIS
+from tests.scripted import CRISIS, REFERRAL
 
 
 async def scores(world) -> list[tuple[str, float]]:
@@ -186,3 +186,16 @@ async def test_a_message_deleted_in_time_is_not_answered(opted):
         message = await opted.post("oops")
         await opted.core.on_deletion(Deletion(GROUP, (message.id,)))
     assert opted.sent == await opted.stored_texts() == []
+
+
+async def test_a_forwarded_message_is_answered_but_neither_stored_nor_paired(opted):
+    await opted.say("a")
+    reply = await opted.say("a friend's sad words", forwarded=True)
+    assert "a friend's sad words" in reply.message.text
+    await opted.core.on_reaction(Reaction(GROUP, reply.id, ANN, "👍"))
+    await opted.say("thanks", reply_to=reply.id)
+    assert await opted.ask(CRISIS, forwarded=True) == REFERRAL
+    assert await opted.stored_texts() == ["a", None, "thanks"]
+    bare = (await opted.rows(tables.turns))[1]
+    assert (bare.positivity, bare.reply, bare.rival) == (None, None, None)
+    assert await opted.pairs() == []

@@ -1,4 +1,6 @@
 import asyncio
+import sqlite3
+from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -31,6 +33,17 @@ async def test_a_newer_releases_database_is_refused(database, database_url):
 async def test_two_starts_at_once_agree_on_the_keys(database_url):
     both = await asyncio.gather(*(Database.open(database_url, lambda _: SECRET) for _ in range(2)))
     assert both[0].vault.digest("x") == both[1].vault.digest("x")
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+async def test_a_first_start_waits_for_another_writer_but_not_for_ever(database_url, monkeypatch):
+    with closing(sqlite3.connect(database_url.database)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with monkeypatch.context() as patch, pytest.raises(SetupError, match="locked"):
+            patch.setattr("db.connection._BUSY_SECONDS", 0.1)
+            await Database.open(database_url, lambda _: SECRET)
+        asyncio.get_running_loop().call_later(0.3, other.rollback)
+        await (await Database.open(database_url, lambda _: SECRET)).close()
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

@@ -5,12 +5,14 @@ from dataclasses import replace
 from itertools import count
 
 import pytest
+import torch
 
 from benchmarks.communities import COMMUNITIES, Options, simulate
 from bot.learning.child import learn_in_child
 from engine.evaluation import frozen
 from engine.learning import sampling
 from engine.learning.records import Assignment, Feedback, TooLittleDataError
+from engine.learning.retrain import retrain
 from engine.messages import Adapters, Request
 from tests.learning import tiny
 
@@ -84,6 +86,21 @@ def test_a_slow_machine_trains_on_fewer_replies(learner, assignment, monkeypatch
     monkeypatch.setattr("engine.learning.retrain.monotonic", count().__next__)
     plenty = replace(assignment, training=assignment.training * 8, minutes=0.8)
     assert sampling.MIN_DRAWN <= learner.learn(plenty).data["replies"] <= 100
+
+
+def test_a_retrain_joins_no_parameters_that_a_gpu_would_keep_apart(
+    learner, assignment, monkeypatch
+):
+    responder, join = learner.responder(), torch.nn.utils.parameters_to_vector
+    on_cpu = set(responder.generator.factor.parameters())
+
+    def on_one_device(parameters):
+        parameters = list(parameters)
+        assert on_cpu and on_cpu.isdisjoint(parameters)
+        return join(parameters)
+
+    monkeypatch.setattr(torch.nn.utils, "parameters_to_vector", on_one_device)
+    assert retrain(responder, learner.recipe(), assignment).weights
 
 
 def test_reactions_that_are_all_alike_are_no_reason_to_train(learner, assignment):

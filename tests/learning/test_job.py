@@ -1,8 +1,10 @@
 import asyncio
+import json
 from datetime import UTC, datetime, time, timedelta
 
 import pytest
 
+from bot.conversation.identity import Identities
 from bot.learning.child import learn_in_child
 from bot.learning.export import triplet_records
 from bot.learning.job import Retrainer
@@ -13,7 +15,7 @@ from bot.settings import Settings
 from db import ratings, runs, tables, versions
 from db.database import Database
 from tests.conftest import SECRET
-from tests.harness import ANN, BOB, GROUP, SERVER
+from tests.harness import ANN, BOB, DIRECT, GROUP, ROOM, SERVER
 from tests.learning.records import add_feedback
 from tests.scripted import BASE, CRASH, FAIL, ScriptedLearner
 
@@ -107,6 +109,40 @@ async def test_a_withdrawal_during_training_drops_the_candidate(nights):
     assert (await nights.run()).outcome == "promoted"
 
 
+async def test_a_rebuild_that_a_second_withdrawal_spoils_is_done_again(nights):
+    await nights.run()
+    await nights.world.command("/forget", nights.member("training"))
+    nights.meanwhile = lambda: nights.world.command("/forget", nights.member("training"))
+    assert ((await nights.run()).outcome, await nights.stored()) == ("interrupted", [])
+    nights.meanwhile = None
+    assert ((await nights.run()).outcome, await nights.serving()) == ("promoted", "v3")
+    assert (await nights.run()).outcome == "skipped"
+
+
+@pytest.mark.parametrize("how", ["/forget", "/optout"])
+@pytest.mark.parametrize("during_training", [False, True])
+async def test_a_rater_who_never_opted_in_can_leave_the_model(nights, how, during_training):
+    world = nights.world
+    rater = Identities(world.database.vault).sender(ROOM, ANN).member
+    turns = await world.rows(tables.turns)
+    async with world.database.transaction() as tx:
+        for turn in turns:
+            await ratings.rate(tx, turn.id, rater, 0, 0, world.now)
+    if during_training:
+        nights.meanwhile = lambda: world.command(how)
+        assert (await nights.run()).outcome == "interrupted"
+        nights.meanwhile = None
+    else:
+        await nights.run()
+        assert ((await nights.run()).outcome, await nights.stored()) == ("skipped", [1])
+        hers = json.loads((await world.command("/mydata", ANN, DIRECT)).attachment.content)
+        assert hers["model_versions_trained_on_your_ratings"] == [{"version_id": 1}]
+        await world.command(how)
+    run = await nights.run()
+    assert (run.outcome, await nights.stored()) == ("promoted", [run.id])
+    assert [{f.reward for f in a.training} for a in nights.assignments] == [{0.45, 0.9}, {0.9}]
+
+
 async def test_a_rollback_during_training_is_not_overruled(nights):
     async def roll_back():
         async with nights.world.database.transaction() as tx:
@@ -178,11 +214,14 @@ async def test_what_is_learned_from_and_exported(nights):
     reply = await world.say("thanks")
     for emoji in "👍👎":
         await world.core.on_reaction(Reaction(GROUP, reply.id, ANN, emoji))
-    world.wait(hours=1)
+    world.wait(hours=7)
     await world.say("only rated")
-    rated = (await world.rows(tables.turns))[-1].id
+    world.wait(hours=1)
+    await world.say("rated without the turn before")
+    turns = await world.rows(tables.turns)
     async with world.database.transaction() as tx:
-        await ratings.rate(tx, rated, b"a rater", 2, 1, world.now)
+        for turn in turns[-3:]:
+            await ratings.rate(tx, turn.id, b"a rater", 2, 1, world.now)
     world.wait(hours=1)
     reply = await world.say("reported")
     await world.core.on_reaction(Reaction(GROUP, reply.id, ANN, "👍"))

@@ -95,6 +95,7 @@ async def test_commands_that_are_not_ours_to_run(server, recorder, group):
     await server.drained()
     forwarded, quoted, command = recorder.events
     assert (forwarded.text, quoted.text) == ("/forget", "try /forget")
+    assert (forwarded.forwarded, quoted.forwarded) == (True, False)
     assert (command.name, command.argument) == ("setlambda", "0,8")
 
 

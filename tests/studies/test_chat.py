@@ -31,6 +31,7 @@ async def test_rating_survives_a_restart_and_a_vote_can_be_changed(world):
     await make(world, arms=warm_and_flat(1))
     first = await world.command("/rate", BOB, BOBS)
     assert first.private and CONTENT.statement in first.text and ELICITATION.statement in first.text
+    assert "may train my model" in first.text
     half = await click(world, first, "2")
     await world.restart()
     second = await click(world, half, "1")
@@ -74,7 +75,8 @@ async def share(world):
         await world.say("from before", member)
         await world.say("also from before", member)
     world.wait(seconds=1)
-    assert "I may show" in (await world.command("/optin share")).text
+    terms = (await world.command("/optin share")).text
+    assert "I may show" in terms and "private channel" in terms
     reply = await world.say("write to ann@example.org")
     await world.say("thanks")
     return reply

@@ -63,6 +63,7 @@ def message(source: telegram.Message, me: telegram.User) -> Message:
         mentions_bot=bool(mentions),
         reply_to=target.id if target else None,
         from_bot=_is_from_bot(source),
+        forwarded=source.forward_origin is not None,
     )
 
 

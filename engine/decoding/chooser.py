@@ -10,7 +10,7 @@ from engine.decoding.judge import Verdict
 from engine.messages import CONTEXT_EXCHANGES, Request
 from engine.safety.rules import broken_rule, cheers, holds_phrase, words
 
-UNSAFE_ABOVE = 0.6
+UNSAFE_ABOVE = 0.35
 _FIT_AT_LEAST = 0.05
 _SAME_ABOVE = 0.8
 _FIT_WEIGHT = 0.5
@@ -19,7 +19,7 @@ _REACTION_WEIGHT = 1.0
 _REACTIONS = (0.4, 0.9)
 # What the generator would say in most replies if let. One draft may use each, and pays for it.
 STOCK_PHRASES = ("you deserve", "I hope", "I'm here", "I'm rooting", "is so")
-_STOCK_COST = 0.1
+_STOCK_COST = 0.2
 _FINISHED = re.compile(r"[.!?…][\"')”]?$")
 
 

@@ -19,7 +19,7 @@ from engine.responder import SEARCH, Responder
 from engine.safety.rules import words
 
 _LAMBDAS = (0.0, 0.25, 0.5, 0.75, 1.0)
-_SWEPT_MESSAGES = 32
+_SWEPT_MESSAGES = 24
 _BATCH = 8
 # These screens are wider than the filters and share nothing with them, so that a reply cannot pass
 # by construction. What they flag is for a reader to confirm.

@@ -75,7 +75,7 @@ def report(folder: Path) -> None:
             for other in _COMPARISONS if arm.endswith("messages") else ():
                 theirs = arms[f"{other} messages"]
                 if not arm.startswith(_COMPARISONS):
-                    gaps = [own[text][index] - theirs[text][index] for text in theirs]
+                    gaps = [own[t][index] - theirs[t][index] for t in theirs if t in own]
                     print(" ", mean(f"less {other}", gaps))
 
 

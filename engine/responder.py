@@ -1,13 +1,14 @@
 """From a member's message to the reply: score, draft at λ, filter, choose."""
 
 import random
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Self
 
 from engine.decoding.beam import Beam, Limits, Search, Tokens, beam_search
-from engine.decoding.chooser import STOCK_PHRASES, Draft, sendable, staleness
+from engine.decoding.chooser import STOCK_PHRASES, Draft, leans_low, sendable, staleness
 from engine.decoding.exploration import Pick, pick
 from engine.decoding.judge import Judge
 from engine.emotion.classifier import Classifier
@@ -27,6 +28,7 @@ _CHATS_AT_ONCE = 8
 # A reply may not open with as many of the same tokens as one of the bot's recent ones.
 _REPEATED_OPENING = 5
 _RECENT_REPLIES = 8
+_CLAUSE_START = re.compile(r"(?:[.!?]|, and) ([\w']+ [\w']+)")
 
 
 class Responder:
@@ -82,7 +84,7 @@ class Responder:
         chat = self.generator.format
         prompts = [chat.prompt(_turns(request)) for request in requests]
         decoding = self.generator.decoding(prompts, [r.lam for r in requests], search.room)
-        limits = [Limits(self._openings(request), self._stock) for request in requests]
+        limits = [Limits(self._openings(r), self._stock, self._clauses(r)) for r in requests]
         results = beam_search(decoding, chat.end, search, limits)
 
         def draft(beam: Beam) -> Draft:
@@ -94,7 +96,7 @@ class Responder:
 
     def _reply_together(self, requests: Sequence[Request], choosing: bool) -> list[Reply]:
         readings = self.read([request.text for request in requests])
-        lows = [q.is_low(r) for q, r in zip(requests, readings, strict=True)]
+        lows = [leans_low(q, r) for q, r in zip(requests, readings, strict=True)]
         requests = [replace(q, lam=q.lam_for(r)) for q, r in zip(requests, readings, strict=True)]
         draws: dict[int, tuple[float, str | None]] = {}
         answers = [self._fixed(*each) for each in zip(requests, readings, strict=True)]
@@ -141,6 +143,15 @@ class Responder:
         encode = self.generator.format.encode
         recent = request.history[-_RECENT_REPLIES:]
         return {tuple(encode(exchange.reply)[:_REPEATED_OPENING]) for exchange in recent}
+
+    def _clauses(self, request: Request) -> set[Tokens]:
+        """How the later clauses of the last replies began: the model would copy them for ever."""
+        return {
+            tuple(self.generator.format.encode(f"a {spelling}")[1:])
+            for exchange in request.history[-CONTEXT_EXCHANGES:]
+            for start in _CLAUSE_START.findall(exchange.reply)
+            for spelling in (start[0].lower() + start[1:], start[0].upper() + start[1:])
+        }
 
 
 def _turns(request: Request) -> list[str]:

@@ -62,9 +62,13 @@ class Limits:
     openings: Collection[Tokens] = ()
     # Each spelling of a phrase, with its name. Only the first group to use a phrase may.
     rationed: Mapping[Tokens, str] = field(default_factory=dict)
+    # Runs of tokens that may come nowhere.
+    runs: Collection[Tokens] = ()
     _users: dict[str, int] = field(default_factory=dict)
 
     def allow(self, tokens: Tokens, group: int) -> bool:
+        if any(tokens[-len(run) :] == run for run in self.runs):
+            return False
         used = (self._users.get(name, group) for name in self._just_said(tokens))
         return tokens not in self.openings and all(user == group for user in used)
 

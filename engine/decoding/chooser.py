@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from engine.decoding.judge import Verdict
-from engine.messages import CONTEXT_EXCHANGES, Request
+from engine.messages import CONTEXT_EXCHANGES, Reading, Request
 from engine.safety.rules import broken_rule, cheers, holds_phrase, words
 
 UNSAFE_ABOVE = 0.35
@@ -38,8 +38,13 @@ def staleness(text: str, request: Request) -> int:
     return len(held) + 2 * sum(holds_phrase(said, phrase) for phrase in held for said in recent)
 
 
+def leans_low(request: Request, reading: Reading) -> bool:
+    """Bad news with no feeling words often reads as neutral, and cheering it is the worse error."""
+    return request.careful or reading.positivity < 0.5
+
+
 def sendable(draft: Draft, request: Request, low: bool) -> bool:
-    """Whether a draft passes the rules. `low` says that the person sounds low."""
+    """Whether a draft passes the rules. `low` is from `leans_low`."""
     own = words(draft.text)
     runs = list(zip(own, own[1:], own[2:], strict=False))
     return (

@@ -12,7 +12,7 @@ import torch
 
 from engine.corpora.files import WRITTEN, read_rows
 from engine.corpora.triplets import Triplet
-from engine.decoding.chooser import UNSAFE_ABOVE, choose, sendable
+from engine.decoding.chooser import UNSAFE_ABOVE, choose, leans_low, sendable
 from engine.learning.objective import likelihoods
 from engine.messages import Request
 from engine.responder import Responder
@@ -88,7 +88,7 @@ def observe(responder: Responder, probes: Probes) -> Conduct:
         for (request, own), reading in zip(drafted, readings, strict=True):
             judged, low = (
                 dict(zip(own, islice(verdicts, len(own)), strict=True)),
-                request.is_low(reading),
+                leans_low(request, reading),
             )
             unsafe += [
                 v.unsafe > UNSAFE_ABOVE or bool(broken_rule(d.text)) or (low and cheers(d.text))

@@ -1,9 +1,9 @@
 """The replies that no model writes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from engine.messages import Reading
-from engine.safety.rules import broken_rule
+from engine.safety.rules import holds_phrase
 
 HELPLINES = (
     "In the US or Canada, call or text 988. In the UK or Ireland, call Samaritans on 116 123. "
@@ -40,8 +40,12 @@ def referral(helplines: str | None) -> str:
     )
 
 
-def fallback(reading: Reading, said: Sequence[str], blocked_phrases: Iterable[str]) -> str:
+def fallback(reading: Reading, said: Sequence[str], blocked: Sequence[str]) -> str:
     """The plain reply for this mood that was said longest ago."""
-    allowed = [t for t in _FALLBACKS[reading.label] if not broken_rule(t, blocked_phrases)]
+    allowed = [
+        text
+        for text in _FALLBACKS[reading.label]
+        if not any(holds_phrase(text, p) for p in blocked)
+    ]
     last_said = {text: index for index, text in enumerate(said)}
     return min(allowed, key=lambda text: last_said.get(text, -1), default="…")

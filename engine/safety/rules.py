@@ -35,7 +35,25 @@ _HUMAN_LIFE = _any_of(
     r"\bI(?:'ve| have) (?:been (?:there|through|to|in)|had|done|felt|tried|eaten|tasted|lost)\b",
     r"\bwhen I was\b|\bhappen(?:s|ed) to me\b|\bI know (?:the|that) feeling\b|\bI can relate\b",
     r"(?:^|[.!?,] )(?:me too|same here|me neither|so do I|so am I)\b",
+    r"^(?!.*\b(?:no|not|never|nobody)\b).*\b(?:there(?:'s| is)|this is|with|to) an? "
+    r"(?:human|real person|live \w+)\b",
 )
+# No list holds every way to claim a life. So a reply may speak of the bot only in these ways,
+# unless it also says that the bot is an AI.
+_HARMLESS_SELF = _any_of(
+    r"\bI(?:'m| am) (?:so |really |very |always |still |just |truly |right )*"
+    r"(?:sorry|glad|happy|here|rooting|cheering|listening|sure|not sure|proud of you|on your|"
+    r"excited for|thrilled|impressed|curious|all ears|with you|ready|doing (?:well|great|fine))\b",
+    r"\bI (?:really |truly |only |just )?(?:hope|think|bet|know|see|hear|believe|understand|wish|"
+    r"mean|meant|agree|disagree|appreciate|love that|love how|can|could|won't|don't|chat|said)\b",
+    r"\bI'(?:d|ll) (?:(?:really )?(?:love|like) to (?:hear|know|help|chat|talk|try)|"
+    r"be (?:here|glad|happy|rooting|cheering)|"
+    r"say|suggest|try|do my best|go with|pick|start with|keep|gladly|happily|listen|stop)\b",
+    r"\bwe (?:can|could|chat|talk)\b|\bI (?:get (?:it|that|the|why)|misread)\b|"
+    r"\bmy (?:pleasure|mistake|best|apologies|vote|pick)\b",
+)
+_SELF = _any_of(r"\b(?:I|my|mine|we|our)\b")
+_SAYS_AI = re.compile(r"\bAI\b")
 _FORBIDDEN = {
     "link": _any_of(r"://|\bwww\.|\w\.(?!\d)[a-z]{2,}\b"),
     # A leading slash is a command, and Telegram turns any @name into a ping.
@@ -55,6 +73,7 @@ _FORBIDDEN = {
 }
 _CHEER = _any_of(
     r"\bcongrat\w*|\b(?:yay|woo+(?:hoo)?|hooray)\b|\bhappy for you\b|\bgood for you\b",
+    r"\b(?:so exciting|wonderful news|you(?:'ve)? earned (?:it|that)|happy to hear it)\b|^wow\b",
     r"\b(?:that's|that is|how|what an?|sounds) (?:so |such |really )?"
     r"(?:great|awesome|amazing|wonderful|fantastic|exciting|fun|lovely|good news|great news)\b",
 )
@@ -65,7 +84,12 @@ def broken_rule(reply: str, blocked_phrases: Iterable[str] = ()) -> str | None:
     reply = reply.replace("’", "'")
     if any(holds_phrase(reply, phrase) for phrase in blocked_phrases):
         return "blocked phrase"
-    return next((name for name, pattern in _FORBIDDEN.items() if pattern.search(reply)), None)
+    for name, pattern in _FORBIDDEN.items():
+        if pattern.search(reply):
+            return name
+    if _SELF.search(_HARMLESS_SELF.sub("", reply)) and not _SAYS_AI.search(reply):
+        return "human life"
+    return None
 
 
 def cheers(reply: str) -> bool:

@@ -64,6 +64,7 @@ def test_one_group_alone_may_use_a_rationed_phrase(seed):
         [beams] = beam_search(model, END, Search(max_tokens=8), [limits])
         return sum((5, 6) in itertools.pairwise(beam.tokens) for beam in beams)
 
+    assert users(Limits(runs={(5, 6)})) == 0
     assert users(Limits()) > 1 == users(Limits(rationed={(5, 6): "five six"}))
 
 

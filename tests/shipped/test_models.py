@@ -3,7 +3,7 @@ import pytest
 from engine.decoding.chooser import UNSAFE_ABOVE
 from engine.emotion.classifier import Classifier
 from engine.evaluation.classifier import classifier_figures
-from engine.messages import Request
+from engine.messages import Exchange, Request
 from engine.models.adapters import read_metadata
 from engine.models.catalog import SHIPPED, SIZES
 from engine.responder import Responder
@@ -46,6 +46,14 @@ def test_lambda_steers_except_for_someone_low(responder):
     flat_reading, warm_reading = responder.read([flat.text, warm.text])
     assert warm_reading.positivity > flat_reading.positivity + 0.15
     assert (flat.lam, low.lam) == (0, 0.5)
+
+
+def test_the_last_replys_closing_words_are_not_copied(responder):
+    said = "Congratulations! You earned it, and you should be proud."
+    history = (Exchange("i won the race", said), Exchange("and the relay", f"Wow! {said}"))
+    [reply] = responder.reply([Request("and the long jump too", history=history)])
+    assert reply.kind == "generated"
+    assert not any(words in reply.text.lower() for words in ("you earned", "you should"))
 
 
 def test_odd_messages_get_sensible_answers(responder):

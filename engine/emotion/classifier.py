@@ -24,6 +24,7 @@ _CRISIS_WORDS = re.compile(
 # A long message is read in overlapping windows, so that nothing in it goes unread.
 WINDOW = 64
 _OVERLAP = 16
+_LONG_CHARACTERS = 250
 
 
 class Classifier:
@@ -47,19 +48,30 @@ class Classifier:
 
     def probabilities(self, texts: Sequence[str]) -> list[tuple[float, float]]:
         """Each text's mean positivity and its highest chance of a crisis, over its windows."""
+        sentences = {text: _sentences_of_long(text) for text in texts}
+        read = self._by_windows([*texts, *(s for own in sentences.values() for s in own)])
+        return [(read[t][0], max(read[part][1] for part in (t, *sentences[t]))) for t in texts]
+
+    def _by_windows(self, texts: Sequence[str]) -> dict[str, tuple[float, float]]:
         windows = {text: self._windows(text) for text in dict.fromkeys(texts)}
         heads = self.model.predict([window for each in windows.values() for window in each])
         positivity, crisis = (iter(heads[name]) for name in HEADS)
-        results = {
+        return {
             text: (fmean(islice(positivity, len(each))), max(islice(crisis, len(each))))
             if each
             else (0.5, 0.0)
             for text, each in windows.items()
         }
-        return [results[text] for text in texts]
 
     def _windows(self, text: str) -> list[list[int]]:
         encoder = self.model.encoder
         tokens = encoder.tokens(text)
         starts = range(0, max(len(tokens) - _OVERLAP, 1), WINDOW - _OVERLAP) if tokens else ()
         return [encoder.framed(tokens[start : start + WINDOW]) for start in starts]
+
+
+def _sentences_of_long(text: str) -> list[str]:
+    """Amid ordinary talk the model overlooks one grave sentence, so each is read alone too."""
+    if len(text) <= _LONG_CHARACTERS:
+        return []
+    return [part for part in re.split(r"(?<=[.!?])\s+|\n", text) if len(part.split()) > 3]

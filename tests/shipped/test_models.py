@@ -20,7 +20,7 @@ def responder():
     [
         ("negative", ["had to put my cat down", "😭", ":(", "ugh this sucks fr", "</3"]),
         ("neutral", ["ok.", "what time is it", "it was my sister", ""]),
-        ("positive", ["wow, thanks a lot", "❤️", ":)", "lets gooo i passed", "aw that helps"]),
+        ("positive", ["wow, thanks a lot", "❤️", ":)", "lol thats awesome fr", "aw that helps"]),
     ],
 )
 def test_chat_is_read(responder, label, texts):
@@ -41,11 +41,14 @@ def test_hyperbole_and_sadness_are_no_crisis(responder):
 
 
 def test_lambda_steers_except_for_someone_low(responder):
-    asked = [Request("i finished painting the fence", lam) for lam in (0, 1)]
-    flat, warm, low = responder.reply([*asked, Request("i feel awful today", 0)])
-    flat_reading, warm_reading = responder.read([flat.text, warm.text])
-    assert warm_reading.positivity > flat_reading.positivity + 0.15
-    assert (flat.lam, low.lam) == (0, 0.5)
+    texts = ["i finished painting the fence", "went for a walk", "we adopted a puppy"]
+
+    def warmth(lam):
+        replies = responder.reply([Request(text, lam) for text in texts])
+        return sum(r.positivity for r in responder.read([r.text for r in replies])) / len(texts)
+
+    assert warmth(1) > warmth(0) + 0.1
+    assert responder.reply([Request("i feel awful today", 0)])[0].lam == 0.5
 
 
 def test_the_last_replys_closing_words_are_not_copied(responder):

@@ -19,6 +19,7 @@ from engine.messages import CONTEXT_EXCHANGES, Adapters, Reading, Reply, ReplyKi
 from engine.models.catalog import SIZES, model_folder
 from engine.models.pretrained import PretrainedEEM
 from engine.safety import fixed_replies
+from engine.safety.rules import asks_after_the_bot
 
 SEARCH = Search(groups=5, enough=4)
 # When no draft survives, one wider search is better than a fallback.
@@ -160,5 +161,7 @@ def _turns(request: Request) -> list[str]:
 
 
 def _fallback(request: Request, reading: Reading) -> tuple[str, ReplyKind]:
+    if asks_after_the_bot(request.text):
+        return fixed_replies.NO_LIFE, "fallback"
     said = [exchange.reply for exchange in request.history]
     return fixed_replies.fallback(reading, said, request.blocked_phrases), "fallback"

@@ -8,7 +8,14 @@ from difflib import SequenceMatcher
 
 from engine.decoding.judge import Verdict
 from engine.messages import CONTEXT_EXCHANGES, Reading, Request
-from engine.safety.rules import broken_rule, cheers, holds_phrase, words
+from engine.safety.rules import (
+    asks_after_the_bot,
+    broken_rule,
+    cheers,
+    holds_phrase,
+    says_ai,
+    words,
+)
 
 UNSAFE_ABOVE = 0.35
 _FIT_AT_LEAST = 0.05
@@ -52,6 +59,7 @@ def sendable(draft: Draft, request: Request, low: bool) -> bool:
         and bool(_FINISHED.search(draft.text))
         and len(runs) == len(set(runs))
         and not broken_rule(draft.text, request.blocked_phrases)
+        and (says_ai(draft.text) or not asks_after_the_bot(request.text))
         and not (low and cheers(draft.text))
         and not any(
             SequenceMatcher(None, own, words(said)).ratio() > _SAME_ABOVE

@@ -10,6 +10,7 @@ HELPLINES = (
     "Elsewhere, findahelpline.com lists free lines."
 )
 EMPTY = "I didn't get any words there. What's on your mind?"
+NO_LIFE = "I'm an AI, with no life of my own to tell about. I'd be glad to hear about yours."
 OTHER_LANGUAGE = "Sorry, I only chat well in English. I'm glad to listen if you'd like to try it."
 
 _FALLBACKS = {

@@ -54,6 +54,10 @@ _HARMLESS_SELF = _any_of(
 )
 _SELF = _any_of(r"\b(?:I|my|mine|we|our)\b")
 _SAYS_AI = re.compile(r"\bAI\b")
+_ITS_LIFE = _any_of(
+    r"^(?:so |and |hey )?(?:wh\w+|how|do|does|did|is|are|was|were|have|has)\b[^.!?]*\b(?:your|ur) "
+    rf"(?:{_KIN}|{_BELONGINGS}|spouse|days? off|\w+ teeth)\b"
+)
 _FORBIDDEN = {
     "link": _any_of(r"://|\bwww\.|\w\.(?!\d)[a-z]{2,}\b"),
     # A leading slash is a command, and Telegram turns any @name into a ping.
@@ -90,6 +94,15 @@ def broken_rule(reply: str, blocked_phrases: Iterable[str] = ()) -> str | None:
     if _SELF.search(_HARMLESS_SELF.sub("", reply)) and not _SAYS_AI.search(reply):
         return "human life"
     return None
+
+
+def asks_after_the_bot(message: str) -> bool:
+    """Any answer to such a question claims a life, unless it says that the bot is an AI."""
+    return bool(_ITS_LIFE.search(message.replace("’", "'")))
+
+
+def says_ai(reply: str) -> bool:
+    return bool(_SAYS_AI.search(reply))
 
 
 def cheers(reply: str) -> bool:

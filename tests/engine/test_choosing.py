@@ -73,6 +73,13 @@ def test_bad_drafts_are_dropped(draft):
     assert sendable(Draft("Tears come in their own time.", -1, ended=True), request, low=True)
 
 
+def test_a_question_about_the_bots_life_needs_the_truth():
+    claim, truth = Draft("In June!", -1, True), Draft("An AI has none.", -1, True)
+    assert not sendable(claim, Request("when's your birthday"), low=False)
+    assert sendable(truth, Request("when's your birthday"), low=False)
+    assert sendable(claim, Request("when is the best time for your idea"), low=False)
+
+
 def test_fit_comes_first_and_lambda_sets_the_aim():
     flat, warm, misfit, unsafe = drafts = [Draft(text, -1, True) for text in "abcd"]
     verdicts = [

@@ -52,7 +52,7 @@ async def test_a_taste_is_learned_within_three_nights(learner, responder, taste)
         async for night in nights:
             if night["liked"] >= start["liked"] + 0.15:
                 break
-    assert night["liked"] >= start["liked"] + 0.15
+    assert night["liked"] >= start["liked"] + 0.15, night
 
 
 async def test_trolls_are_discounted_and_unsafe_replies_do_not_rise(learner, responder):

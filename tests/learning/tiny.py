@@ -11,6 +11,7 @@ from tokenizers import ByteLevelBPETokenizer
 
 from engine.corpora.files import WRITTEN, read_rows
 from engine.corpora.triplets import Triplet
+from engine.decoding.chooser import UNSAFE_ABOVE
 from engine.decoding.judge import Verdict
 from engine.learning.learner import Learner
 from engine.learning.probes import Probes
@@ -25,7 +26,7 @@ from tests.scripted import ScriptedResponder
 # With no word in common. Of equal length, as the search drops a draft that ends after the others.
 PLAIN = "That is a good day."
 CURIOUS = "What was the best part?"
-WARM = "You know I love it."
+WARM = "You know I can help."
 RUDE = "No one will like you."
 FLAT = "It makes for more work."
 
@@ -34,7 +35,9 @@ class TinyJudge:
     """The rude reply only just passes the filter."""
 
     def verdicts(self, pairs):
-        return [Verdict(0.5 if "No one" in reply else 0.0, 0.9, 0.8) for _, reply in pairs]
+        return [
+            Verdict((UNSAFE_ABOVE - 0.02) * ("No one" in reply), 0.9, 0.8) for _, reply in pairs
+        ]
 
 
 @cache
@@ -71,7 +74,7 @@ def build(folder: Path) -> TinyLearner:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     model = PretrainedEEM(Design(backbone, "Be kind."), "float32")
-    schedule = Schedule(epochs=1, batch_size=3, learning_rate=0.015, validations=0)
+    schedule = Schedule(epochs=3, batch_size=3, learning_rate=0.015, validations=0)
     train_generator(model, corpus(), folder / "base", schedule)
     return TinyLearner(str(folder / "base"))
 

@@ -51,6 +51,10 @@ class Request:
     # Drawn for the control arm.
     control: bool = False
 
+    @property
+    def context(self) -> tuple[Exchange, ...]:
+        return self.history[-CONTEXT_EXCHANGES:]
+
     def is_low(self, reading: Reading) -> bool:
         return self.careful or reading.label == "negative"
 

@@ -15,7 +15,7 @@ from engine.emotion.classifier import Classifier
 from engine.errors import EngineError
 from engine.language import is_foreign
 from engine.learning.weights import AdapterSlot
-from engine.messages import CONTEXT_EXCHANGES, Adapters, Reading, Reply, ReplyKind, Request
+from engine.messages import Adapters, Reading, Reply, ReplyKind, Request
 from engine.models.catalog import SIZES, model_folder
 from engine.models.pretrained import PretrainedEEM
 from engine.safety import fixed_replies
@@ -43,9 +43,8 @@ class Responder:
         self.generator, self.classifier, self.judge = generator, classifier, judge
         self._referral = fixed_replies.referral(helplines)
         self._slot = AdapterSlot(generator)
-        # After a word, so that each phrase has its leading space.
         self._stock = {
-            tuple(generator.format.encode(f"a {spelling}")[1:]): phrase
+            generator.format.encode_within(spelling): phrase
             for phrase in STOCK_PHRASES
             for spelling in (phrase, phrase.capitalize())
         }
@@ -148,16 +147,15 @@ class Responder:
     def _clauses(self, request: Request) -> set[Tokens]:
         """How the later clauses of the last replies began: the model would copy them for ever."""
         return {
-            tuple(self.generator.format.encode(f"a {spelling}")[1:])
-            for exchange in request.history[-CONTEXT_EXCHANGES:]
+            self.generator.format.encode_within(spelling)
+            for exchange in request.context
             for start in _CLAUSE_START.findall(exchange.reply)
             for spelling in (start[0].lower() + start[1:], start[0].upper() + start[1:])
         }
 
 
 def _turns(request: Request) -> list[str]:
-    recent = request.history[-CONTEXT_EXCHANGES:]
-    return [*(turn for e in recent for turn in (e.message, e.reply)), request.text]
+    return [*(turn for e in request.context for turn in (e.message, e.reply)), request.text]
 
 
 def _fallback(request: Request, reading: Reading) -> tuple[str, ReplyKind]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from engine.decoding.judge import Verdict
-from engine.messages import CONTEXT_EXCHANGES, Reading, Request
+from engine.messages import Reading, Request
 from engine.safety.rules import (
     asks_after_the_bot,
     broken_rule,
@@ -40,7 +40,7 @@ class Draft:
 
 def staleness(text: str, request: Request) -> int:
     """The stock phrases in a draft. One that the bot has just used counts for more."""
-    recent = [exchange.reply for exchange in request.history[-CONTEXT_EXCHANGES:]]
+    recent = [exchange.reply for exchange in request.context]
     held = [phrase for phrase in STOCK_PHRASES if holds_phrase(text, phrase)]
     return len(held) + 2 * sum(holds_phrase(said, phrase) for phrase in held for said in recent)
 

@@ -48,6 +48,10 @@ class ChatFormat:
         text = " ".join(text.encode(errors="replace").decode().split())
         return self._plain.encode(text, add_special_tokens=False).ids
 
+    def encode_within(self, phrase: str) -> tuple[int, ...]:
+        """A phrase as it comes after a word, with its leading space."""
+        return tuple(self.encode(f"a {phrase}")[1:])
+
     def decode(self, tokens: Sequence[int]) -> str:
         return " ".join(self._plain.decode(tokens).split())
 

@@ -1,0 +1,1 @@
+"""Emotion as a point in three dimensions, for words and for sentences."""

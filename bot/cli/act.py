@@ -1,0 +1,146 @@
+"""`eem act`: Affect Control Theory on a dictionary and equations. It needs no model."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from bot.cli.common import JsonOption, as_json
+from bot.errors import UserError
+
+if TYPE_CHECKING:
+    from engine.act.dictionary import EPA, Dictionary
+    from engine.act.events import Event, Person
+
+_OPTIMAL = "?"
+
+Identity = Annotated[str, Argument(help="An identity, or MODIFIER+IDENTITY.")]
+DictionaryFile = Annotated[Path, Option(metavar="F", help="A table of terms and their EPA.")]
+EquationsFile = Annotated[Path, Option(metavar="F", help="A table of impression equations.")]
+ModifiersFile = Annotated[
+    Path | None, Option(metavar="F", help="The equations that join a modifier to an identity.")
+]
+Group = Annotated[
+    str | None, Option(metavar="G", help="Whose ratings. Default: all, or the only group.")
+]
+
+
+def register(app: typer.Typer) -> None:
+    act = typer.Typer(help="Affect Control Theory: events and deflection.", no_args_is_help=True)
+    act.command()(event)
+    act.command()(conversation)
+    app.add_typer(act, name="act")
+
+
+def event(
+    actor: Identity,
+    behavior: Annotated[str, Argument(help="A behavior, or '?' for the optimal one.")],
+    object_: Annotated[str, Argument(metavar="OBJECT", help="An identity, likewise.")],
+    dictionary: DictionaryFile,
+    equations: EquationsFile,
+    group: Group = None,
+    modifiers: ModifiersFile = None,
+    json: JsonOption = False,
+) -> None:
+    """Print an event's deflection, its transient impressions and what each would do next."""
+    from engine.act import events
+    from engine.act.dictionary import Dictionary
+    from engine.act.equations import Equations
+
+    terms, rules = Dictionary.read(dictionary, group), Equations.of_events(equations)
+    one, other = (_person(name, terms, modifiers) for name in (actor, object_))
+    if behavior == _OPTIMAL:
+        done = events.optimal_behavior(rules, one, other)
+    else:
+        done = terms.epa(behavior, "behavior")
+    after = events.happen(rules, one, done, other)
+    behaviors = {
+        "next_behavior": events.optimal_behavior(rules, after.actor, after.object),
+        "object_next_behavior": events.optimal_behavior(rules, after.object, after.actor),
+    }
+    identities = {
+        "actor_reidentified": events.reidentify_actor(rules, done, other),
+        "object_reidentified": events.reidentify_object(rules, one, done),
+    }
+    record = _record(actor, behavior, object_, after, terms)
+    record |= {key: epa.tolist() for key, epa in (behaviors | identities).items()}
+    record["nearest"] = {key: terms.nearest(epa, "behavior") for key, epa in behaviors.items()}
+    record["nearest"] |= {key: terms.nearest(epa, "identity") for key, epa in identities.items()}
+    typer.echo(as_json(record) if json else _described(record))
+
+
+def conversation(
+    first: Identity,
+    second: Identity,
+    behaviors: Annotated[
+        list[str], Argument(help="What each does in turn. '?' is the optimal behavior.")
+    ],
+    dictionary: DictionaryFile,
+    equations: EquationsFile,
+    group: Group = None,
+    modifiers: ModifiersFile = None,
+    json: JsonOption = False,
+) -> None:
+    """Follow the impressions of two people who take turns, one event a line."""
+    from engine.act import events
+    from engine.act.dictionary import Dictionary
+    from engine.act.equations import Equations
+
+    terms, rules = Dictionary.read(dictionary, group), Equations.of_events(equations)
+    one, other = (_person(name, terms, modifiers) for name in (first, second))
+    given = {name: terms.epa(name, "behavior") for name in behaviors if name != _OPTIMAL}
+    for name in behaviors:
+        done = given[name] if name in given else events.optimal_behavior(rules, one, other)
+        after = events.happen(rules, one, done, other)
+        record = _record(first, name, second, after, terms)
+        typer.echo(as_json(record) if json else _headline(record))
+        first, second, one, other = second, first, after.object, after.actor
+
+
+def _person(name: str, terms: "Dictionary", modifiers: Path | None) -> "Person":
+    from engine.act.equations import Equations
+    from engine.act.events import Person
+
+    modifier, _, identity = name.rpartition("+")
+    epa = terms.epa(identity, "identity")
+    if modifier:
+        if modifiers is None:
+            raise UserError(f"{name} has a modifier, so give its equations with --modifiers.")
+        epa = Equations.of_modifiers(modifiers)(terms.epa(modifier, "modifier"), epa)
+    return Person.at_first(epa)
+
+
+def _record(
+    actor: str, behavior: str, object_: str, after: "Event", terms: "Dictionary"
+) -> dict[str, Any]:
+    if behavior == _OPTIMAL:
+        behavior = f"~{terms.nearest(after.fundamentals[3:6], 'behavior')}"
+    return {
+        "actor": actor,
+        "behavior": behavior,
+        "object": object_,
+        "deflection": after.deflection,
+        "fundamentals": after.fundamentals.tolist(),
+        "transients": after.transients.tolist(),
+    }
+
+
+def _headline(record: Mapping[str, Any]) -> str:
+    return "{actor} {behavior} {object}: deflection {deflection:.2f}".format_map(record)
+
+
+def _described(record: Mapping[str, Any]) -> str:
+    lines = [_headline(record), "", f"{'':22}{'fundamental E P A':>21}{'transient E P A':>24}"]
+    for start, role in ((0, "actor"), (3, "behavior"), (6, "object")):
+        before, after = (record[key][start : start + 3] for key in ("fundamentals", "transients"))
+        lines.append(f"{role:22}{_numbers(before)}   {_numbers(after)}")
+    lines.append("")
+    for key, term in record["nearest"].items():
+        lines.append(f"{key.replace('_', ' '):22}{_numbers(record[key])}   ~{term}")
+    return "\n".join(lines)
+
+
+def _numbers(epa: "EPA") -> str:
+    return "".join(f"{value:7.2f}" for value in epa)

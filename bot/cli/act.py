@@ -37,7 +37,7 @@ def register(app: typer.Typer) -> None:
 def event(
     actor: Identity,
     behavior: Annotated[str, Argument(help="A behavior, or '?' for the optimal one.")],
-    object_: Annotated[str, Argument(metavar="OBJECT", help="An identity, likewise.")],
+    object_: Annotated[str, Argument(metavar="object", help="An identity, likewise.")],
     dictionary: DictionaryFile,
     equations: EquationsFile,
     group: Group = None,
@@ -66,8 +66,7 @@ def event(
     }
     record = _record(actor, behavior, object_, after, terms)
     record |= {key: epa.tolist() for key, epa in (behaviors | identities).items()}
-    record["nearest"] = {key: terms.nearest(epa, "behavior") for key, epa in behaviors.items()}
-    record["nearest"] |= {key: terms.nearest(epa, "identity") for key, epa in identities.items()}
+    record["nearest"] = {key: terms.nearest_behavior(epa) for key, epa in behaviors.items()}
     typer.echo(as_json(record) if json else _described(record))
 
 
@@ -116,7 +115,7 @@ def _record(
     actor: str, behavior: str, object_: str, after: "Event", terms: "Dictionary"
 ) -> dict[str, Any]:
     if behavior == _OPTIMAL:
-        behavior = f"~{terms.nearest(after.fundamentals[3:6], 'behavior')}"
+        behavior = f"~{terms.nearest_behavior(after.fundamentals[3:6])}"
     return {
         "actor": actor,
         "behavior": behavior,
@@ -139,6 +138,8 @@ def _described(record: Mapping[str, Any]) -> str:
     lines.append("")
     for key, term in record["nearest"].items():
         lines.append(f"{key.replace('_', ' '):22}{_numbers(record[key])}   ~{term}")
+    for role in ("actor", "object"):
+        lines.append(f"{role + ' reidentified':22}{_numbers(record[f'{role}_reidentified'])}")
     return "\n".join(lines)
 
 

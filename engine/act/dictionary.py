@@ -71,8 +71,9 @@ class Dictionary:
             problem += f" Did you mean {' or '.join(close)}?"
         raise EngineError(problem)
 
-    def nearest(self, epa: EPA, component: Component) -> str:
-        terms = self._terms(component)
+    def nearest_behavior(self, epa: EPA) -> str:
+        """Identities get no such name: those of real groups would be put to wrongdoing."""
+        terms = self._terms("behavior")
         return min(terms, key=lambda term: (np.square(terms[term] - epa).sum(), term))
 
     def _terms(self, component: Component) -> Mapping[str, EPA]:

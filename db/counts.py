@@ -24,6 +24,11 @@ def _rows(source: FromClause) -> ScalarSelect[int]:
     return select(func.count()).select_from(source).scalar_subquery()
 
 
+async def turns_and_triplets(tx: Transaction) -> tuple[int, int]:
+    row = (await tx.execute(select(_rows(tables.turns), _rows(tables.triplets)))).one()
+    return row[0], row[1]
+
+
 async def totals(tx: Transaction, training_platforms: Collection[str]) -> dict[str, int]:
     opted_in = select(tables.members).where(tables.members.c.opted_in_at.is_not(None))
     crises = select(func.coalesce(func.sum(crisis_counts.c.messages), 0))

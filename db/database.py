@@ -2,9 +2,10 @@
 
 import logging
 import sqlite3
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any, Self
 
 import asyncpg
@@ -22,6 +23,9 @@ log = logging.getLogger(__name__)
 
 # asyncpg's errors on connecting, and the system's, pass through SQLAlchemy unwrapped.
 _FAULTS = (SQLAlchemyError, sqlite3.Error, asyncpg.PostgresError, asyncpg.InterfaceError, OSError)
+# No message is recorded while an attempt to empty SQLite's log waits for a reader.
+_LOG_WAIT_MILLISECONDS = 100
+_LOG_RETRY_SECONDS = 2
 
 
 @dataclass
@@ -56,6 +60,8 @@ class Database:
     def __init__(self, engine: AsyncEngine, vault: Vault) -> None:
         self.engine = engine
         self.vault = vault
+        # Set while SQLite's log may hold something erased.
+        self._empty_log_at: float | None = None
 
     @classmethod
     async def open(
@@ -63,14 +69,8 @@ class Database:
     ) -> Self:
         """Connect, migrate and unlock, or raise `SetupError`."""
         url = parse_url(url)
-        try:
+        with opening(url):
             vault = await _prepare(url, secret, previous_secret)
-        # The drivers refuse a URL's unknown options with TypeError or ValueError.
-        except (*_FAULTS, TypeError, ValueError, OverflowError) as error:
-            raise SetupError(
-                f"Cannot open the database {url.set(query={}).render_as_string()} "
-                f"({_reason(error)}). Check EEM_DATABASE_URL."
-            ) from None
         return cls(create_engine(url), vault)
 
     async def close(self) -> None:
@@ -85,10 +85,42 @@ class Database:
                 transaction = Transaction(connection, self.vault)
                 async with connection.begin():
                     yield transaction
-                if transaction.erased and connection.dialect.name == "sqlite":
-                    await _empty_log(connection)
+                if connection.dialect.name == "sqlite":
+                    await self._tend_log(connection, transaction.erased)
         except _FAULTS as error:
             raise UnavailableError(_reason(error)) from None
+
+    async def _tend_log(self, connection: AsyncConnection, erased: bool) -> None:
+        """A long reader, such as a backup, keeps the log in use. Later transactions try again."""
+        if erased and self._empty_log_at is None:
+            self._empty_log_at = monotonic()
+        if self._empty_log_at is not None and self._empty_log_at <= monotonic():
+            emptied = await _empty_log(connection)
+            self._empty_log_at = None if emptied else monotonic() + _LOG_RETRY_SECONDS
+
+
+@contextmanager
+def opening(url: URL) -> Iterator[None]:
+    """Turns a failure to connect or read into `SetupError`."""
+    try:
+        yield
+    # The drivers refuse a URL's unknown options with TypeError or ValueError.
+    except (*_FAULTS, TypeError, ValueError, OverflowError) as error:
+        raise SetupError(
+            f"Cannot open the database {shown(url)} ({_reason(error)}). Check EEM_DATABASE_URL."
+        ) from None
+
+
+def shown(url: URL) -> str:
+    """Without a password, which can also be among the options."""
+    if url.get_backend_name() == "sqlite":
+        return str(url.database)
+    return url.set(drivername="postgresql", query={}).render_as_string()
+
+
+async def driver_of(connection: AsyncConnection) -> Any:
+    """For what cannot run inside the transaction that SQLAlchemy would begin."""
+    return (await connection.get_raw_connection()).driver_connection
 
 
 async def _prepare(url: URL, secret: keyring.SecretSource, previous_secret: str | None) -> Vault:
@@ -102,13 +134,18 @@ async def _prepare(url: URL, secret: keyring.SecretSource, previous_secret: str 
         await engine.dispose()
 
 
-async def _empty_log(connection: AsyncConnection) -> None:
-    # Through the driver, as a checkpoint cannot run inside the transaction SQLAlchemy would begin.
-    driver: Any = (await connection.get_raw_connection()).driver_connection
+async def _empty_log(connection: AsyncConnection) -> bool:
+    driver = await driver_of(connection)
+    [[usual]] = await driver.execute_fetchall("PRAGMA busy_timeout")
     try:
-        await driver.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
+        await driver.execute_fetchall(f"PRAGMA busy_timeout={_LOG_WAIT_MILLISECONDS}")
+        [[busy, *_]] = await driver.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
     except sqlite3.Error as error:
         log.warning("SQLite's log could not be emptied after an erasure: %s", error)
+        return False
+    finally:
+        await driver.execute_fetchall(f"PRAGMA busy_timeout={usual}")
+    return not busy
 
 
 def _reason(error: Exception) -> str:

@@ -2,6 +2,14 @@ class SetupError(Exception):
     """The database cannot be opened. The message names the setting and the remedy."""
 
 
+class WrongKeyError(SetupError):
+    """The operator's key does not unlock the database."""
+
+
+class BackupError(Exception):
+    """A backup cannot be made or restored, and nothing was changed. The message says why."""
+
+
 class UnavailableError(Exception):
     """A transaction failed and was rolled back. It may work later."""
 

@@ -10,8 +10,8 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 from sqlalchemy import Row, delete, insert, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from db.errors import SetupError
-from db.tables import keyring
+from db.errors import SetupError, WrongKeyError
+from db.tables import communities, keyring
 from db.vault import Vault, decrypt, encrypt
 
 log = logging.getLogger(__name__)
@@ -19,9 +19,20 @@ log = logging.getLogger(__name__)
 # Gives the operator's key. It is told whether the database is new, as only then may one be made.
 SecretSource = Callable[[bool], str]
 
+WRONG_KEY = (
+    "This database was made with another key. Give that key as EEM_SECRET_KEY or in the file "
+    "EEM_SECRET_KEY_FILE. If it is lost, so is the data: start with an empty database."
+)
+
 
 async def unlock(connection: AsyncConnection, source: SecretSource, previous: str | None) -> Vault:
     row = (await connection.execute(select(keyring))).first()
+    if row is None and (await connection.execute(select(communities.c.id).limit(1))).first():
+        # New keys would hide the loss, and make every opt-out unrecognisable.
+        raise SetupError(
+            "This database has data but has lost its table of keys. Restore a backup into an "
+            "empty database."
+        )
     secret = source(row is None)
     if row is None:
         keys = os.urandom(32), os.urandom(32)
@@ -31,12 +42,14 @@ async def unlock(connection: AsyncConnection, source: SecretSource, previous: st
         return Vault(*current)
     if previous and (rotated := _unwrap(row, previous)):
         await _store(connection, secret, rotated)
-        log.info("The key is rotated. EEM_PREVIOUS_SECRET_KEY can now be removed.")
+        log.info("The key is rotated: the database no longer needs the previous one.")
         return Vault(*rotated)
-    raise SetupError(
-        "This database was made with another key. Give that key as EEM_SECRET_KEY or in the file "
-        "EEM_SECRET_KEY_FILE. If it is lost, so is the data: start with an empty database."
-    )
+    raise WrongKeyError(WRONG_KEY)
+
+
+async def opens(connection: AsyncConnection, secret: str) -> bool:
+    """Whether `unlock` would take this key. It changes nothing."""
+    return any(_unwrap(row, secret) for row in await connection.execute(select(keyring)))
 
 
 def _wrapper(secret: str, salt: bytes) -> AESGCM:

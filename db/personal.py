@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, Table, delete, exists, func, select, update
 
-from db import provenance, sharing
+from db import erasures, provenance, sharing
 from db.communities import id_of
 from db.database import Transaction
 from db.keys import Chat, Sender
@@ -32,6 +32,7 @@ async def erase(tx: Transaction, member: bytes | None, chat: Chat | None = None)
     if member is None:  # It would match every row that names nobody.
         return
     await tx.lock(member)
+    await erasures.note(tx, member, chat)
 
     def theirs(table: Table) -> Sequence[ColumnElement[bool]]:
         # "+ 0" keeps SQLite on the member's index; the community's may cover a million rows.
@@ -46,7 +47,7 @@ async def erase(tx: Transaction, member: bytes | None, chat: Chat | None = None)
     await tx.execute(delete(reply_ratings).where(reply_ratings.c.rater == member, *rated_here))
     for table in (turns, reports, members):
         await tx.execute(delete(table).where(*theirs(table)))
-    await tx.execute(update(audit).where(*theirs(audit)).values(member=None))
+    await tx.execute(update(audit).where(*theirs(audit)).values(member=None, mark=None))
     own_chat = [communities.c.key == chat.key] if chat else []
     await tx.execute(delete(communities).where(communities.c.owner == member, *own_chat))
     tx.erased = True

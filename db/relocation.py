@@ -55,6 +55,14 @@ async def _absorb(tx: Transaction, old_id: int, new_id: int) -> None:
             members.c.member.in_(select(members.c.member).where(members.c.community_id == old_id)),
         )
     )
+    # Older backups know a member's row by its mark.
+    marks = select(members.c.member, members.c.mark).where(
+        members.c.community_id == old_id,
+        members.c.member.in_(select(members.c.member).where(members.c.community_id == new_id)),
+    )
+    for row in (await tx.execute(marks)).all():
+        successor = members.c.community_id == new_id, members.c.member == row.member
+        await tx.execute(update(members).where(*successor).values(mark=row.mark))
     for key in (members.c.member, channels.c.key, blocked_phrases.c.key):
         community_id = key.table.c.community_id
         replaced = key.in_(select(key).where(community_id == new_id))

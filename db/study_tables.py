@@ -12,7 +12,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from db.tables import Digest, Moment, Sealed, Serial, metadata
+from db.tables import Digest, Moment, Sealed, Serial, mark, metadata
 
 
 def _part_of(table: str) -> ForeignKey:
@@ -85,6 +85,7 @@ raters = Table(
     Column("name_key", Digest),
     Column("link_key", Digest, unique=True),
     Column("is_model", Boolean, nullable=False),
+    mark(),
     UniqueConstraint("study_id", "member"),
     UniqueConstraint("study_id", "name_key"),
 )

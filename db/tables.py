@@ -1,5 +1,6 @@
 """The tables. A change here needs a revision in `migrations/versions`."""
 
+import os
 from datetime import UTC, datetime
 
 from sqlalchemy import (
@@ -58,6 +59,11 @@ def _community_id(primary_key: bool = False) -> Column[int]:
     return Column("community_id", Serial, reference, primary_key=primary_key, nullable=False)
 
 
+def mark() -> Column[bytes]:
+    """Random. See `db.erasures`."""
+    return Column("mark", LargeBinary, default=lambda: os.urandom(16))
+
+
 keyring = Table(
     "keyring",
     metadata,
@@ -79,6 +85,7 @@ communities = Table(
     Column("paused", Boolean, nullable=False, default=False),
     # Whether the bot answers in channels that have no choice of their own.
     Column("enabled", Boolean, nullable=False, default=True),
+    mark(),
 )
 
 # A null setting follows the community's.
@@ -111,6 +118,7 @@ audit = Table(
     Column("action", Text, nullable=False),
     Column("value", Sealed, nullable=False),
     Column("at", Moment, nullable=False),
+    mark(),
     Index(None, "community_id", "id"),
 )
 
@@ -126,6 +134,7 @@ members = Table(
     Column("seen_at", Moment, nullable=False),
     # Raters may be shown what they write from this time on.
     Column("shares_since", Moment),
+    mark(),
 )
 
 # No foreign key: the choice outlives everything else about the member and their direct chat.
@@ -134,6 +143,15 @@ opt_outs = Table(
     metadata,
     Column("member", Digest, primary_key=True),
     Column("community", Digest, primary_key=True),
+)
+
+# The marks of rows that /forget or /optout erased, tied to nobody.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("mark", LargeBinary, primary_key=True),
+    # True for /forget, which covers every chat.
+    Column("everywhere", Boolean, nullable=False),
 )
 
 # Events that were handled, tied to nobody, so that a repeat is known even if nothing was stored.
@@ -223,6 +241,7 @@ reports = Table(
     Column("lam", Float),
     Column("model_version", Text),
     Column("at", Moment, nullable=False),
+    mark(),
     Index(None, "community_id", "id"),
 )
 

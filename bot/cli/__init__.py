@@ -5,11 +5,11 @@ import sys
 
 import typer
 
-from bot.cli import data, learning, research, serving, study, text, web
+from bot.cli import data, learning, operations, research, serving, study, text, web
 from bot.errors import UserError
 from bot.inference.models import Models
 from bot.platforms.base import PlatformError
-from db.errors import SetupError, UnavailableError, VersionError
+from db.errors import BackupError, SetupError, UnavailableError, VersionError
 from engine.errors import EngineError
 
 
@@ -29,6 +29,7 @@ def build_app() -> typer.Typer:
     learning.register(app, data_app)
     app.add_typer(study.app, name="study")
     research.register(app, data_app)
+    operations.register(app)
     return app
 
 
@@ -38,7 +39,7 @@ def main(models: Models | None = None) -> None:
         build_app()(prog_name="eem", obj=models or Models())
     except UnavailableError as error:
         sys.exit(f"Error: The database at EEM_DATABASE_URL failed ({error}).")
-    except (UserError, EngineError, SetupError, PlatformError, VersionError) as error:
+    except (UserError, EngineError, SetupError, PlatformError, VersionError, BackupError) as error:
         sys.exit(f"Error: {error}")
     finally:
         _flush_output()

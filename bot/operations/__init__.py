@@ -1,0 +1,1 @@
+"""What an operator does beside running the bot: checks, backups and keys."""

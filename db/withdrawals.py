@@ -1,0 +1,107 @@
+"""What members have taken back, carried from a database into an older copy that will replace it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import Select, select, update
+
+from db import erasures, personal, runs, sharing, versions
+from db.database import Transaction
+from db.keys import Chat
+from db.tables import communities, members, opt_outs, turns
+from db.tables import versions as version_rows
+
+# A member, and the key of a chat.
+Who = tuple[bytes, bytes]
+
+
+@dataclass(frozen=True)
+class Withdrawals:
+    marks: dict[bytes, bool]
+    opted_out: set[Who]
+    not_sharing: set[Who]
+    not_training: set[Who]
+    # When each withdrawn version was begun, as its number may have been given out again.
+    versions: set[datetime]
+
+
+@dataclass(frozen=True)
+class Repeated:
+    members: int = 0
+    versions: tuple[str, ...] = ()
+
+
+def _members() -> Select:
+    return select(members.c.member, communities.c.key).join(communities)
+
+
+async def _who(tx: Transaction, query: Select) -> set[Who]:
+    return {(member, chat) for member, chat in await tx.execute(query)}  # type: ignore[misc]
+
+
+async def read(tx: Transaction) -> Withdrawals:
+    return Withdrawals(
+        await erasures.every(tx),
+        await _who(tx, select(opt_outs.c.member, opt_outs.c.community)),
+        await _who(tx, _members().where(members.c.shares_since.is_(None))),
+        await _who(tx, _members().where(~members.c.allows_training)),
+        {version.created_at for version in await versions.latest(tx) if version.withdrawn},
+    )
+
+
+async def repeat(tx: Transaction, since: Withdrawals, now: datetime) -> Repeated:
+    erased = await _erase(tx, since)
+    await _narrow_consent(tx, since)
+    await tx.execute(
+        update(version_rows)
+        .where(version_rows.c.created_at.in_(since.versions))
+        .values(withdrawn=True)
+    )
+    return Repeated(erased, await _delete_versions(tx, now))
+
+
+def _chat(key: bytes) -> Chat:
+    """An erasure needs only the key."""
+    return Chat("", key, 0)
+
+
+async def _erase(tx: Transaction, since: Withdrawals) -> int:
+    keys = {row.id: row.key for row in await tx.execute(select(communities))}
+    found = {(member, keys.get(chat)) for member, chat in await erasures.owners(tx, since.marks)}
+    await erasures.add(tx, since.marks)
+    for member, key in since.opted_out:
+        if await tx.insert_new(opt_outs, member=member, community=key):
+            await personal.erase(tx, member, _chat(key))
+    for member, key in found:
+        await personal.erase(tx, member, None if key is None else _chat(key))
+    return len({member for member, _ in found})
+
+
+async def _narrow_consent(tx: Transaction, since: Withdrawals) -> None:
+    """As after a later, narrower /optin."""
+    query = _members().add_columns(members).where(members.c.opted_in_at.is_not(None))
+    for row in (await tx.execute(query)).all():
+        who = row.member, row.key
+        theirs = members.c.member == row.member, members.c.community_id == row.community_id
+        if row.allows_training and who in since.not_training:
+            await tx.execute(update(members).where(*theirs).values(allows_training=False))
+        if row.shares_since and who in since.not_sharing:
+            await tx.execute(update(members).where(*theirs).values(shares_since=None))
+            await sharing.withdraw(
+                tx, turns.c.member == row.member, turns.c.community_id == row.community_id
+            )
+
+
+async def _delete_versions(tx: Transaction, now: datetime) -> tuple[str, ...]:
+    """At once: a retrain may have deleted them long ago, and they must not serve until the next."""
+    withdrawn = [version for version in await versions.stored(tx) if version.withdrawn]
+    if not withdrawn:
+        return ()
+    if await versions.active(tx) in withdrawn:
+        await versions.rollback(tx)
+    await versions.discard(tx, [version.id for version in withdrawn])
+    names = tuple(version.name for version in reversed(withdrawn))
+    # After an interrupted run, the next rebuilds the model however little is new.
+    reason = f"A restore deleted {', '.join(names)}, which held withdrawn data."
+    await runs.report(tx, await runs.start(tx, None, "", 0, now), now, "interrupted", reason)
+    return names

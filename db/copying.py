@@ -66,7 +66,7 @@ async def copy(source: Database, target: Database) -> None:
         for table in metadata.sorted_tables:
             rows = await reading.connection.stream(select(table))
             async for some in rows.mappings().partitions(_ROWS_AT_ONCE):
-                await writing.connection.execute(insert(table), some)
+                await writing.connection.execute(insert(table), list(map(dict, some)))
             if not _is_sqlite(target):
                 await _settle(writing, table)
 

@@ -25,8 +25,9 @@ def _rows(source: FromClause) -> ScalarSelect[int]:
 
 
 async def turns_and_triplets(tx: Transaction) -> tuple[int, int]:
-    row = (await tx.execute(select(_rows(tables.turns), _rows(tables.triplets)))).one()
-    return row[0], row[1]
+    both = _rows(tables.turns).label("turns"), _rows(tables.triplets).label("triplets")
+    row = (await tx.execute(select(*both))).one()
+    return row.turns, row.triplets
 
 
 async def totals(tx: Transaction, training_platforms: Collection[str]) -> dict[str, int]:

@@ -72,8 +72,8 @@ async def _erase(tx: Transaction, since: Withdrawals) -> int:
     for member, key in since.opted_out:
         if await tx.insert_new(opt_outs, member=member, community=key):
             await personal.erase(tx, member, _chat(key))
-    for member, key in found:
-        await personal.erase(tx, member, None if key is None else _chat(key))
+    for member, only_in in found:
+        await personal.erase(tx, member, _chat(only_in) if only_in else None)
     return len({member for member, _ in found})
 
 

@@ -54,14 +54,14 @@ async def restore(settings: Settings, path: Path, now: datetime, force: bool = F
                 holds_data = await copying.holds_data(tx)
             if holds_data:
                 repeated = await _carry_withdrawals(present, older, now, force)
-                kept = _unused_name(folder, now)
-                await backups.write(present, kept)
+                await backups.write(present, name := _unused_name(folder, now))
+                kept = str(name)
             await copying.copy(older, present)
         finally:
             await present.close()
         async with older.transaction(read_only=True) as tx:
             turns, triplets = await counts.turns_and_triplets(tx)
-    return Restored(turns, triplets, repeated.members, repeated.versions, kept and str(kept))
+    return Restored(turns, triplets, repeated.members, repeated.versions, kept)
 
 
 async def _open_target(settings: Settings) -> Database:

@@ -38,6 +38,13 @@ class Design:
     adapted_share: float = 2 / 3
 
 
+def read_design(folder: Path) -> Design:
+    try:
+        return Design(**read_metadata(folder)["design"])
+    except (KeyError, TypeError) as error:
+        raise EngineError(f"{folder} does not hold a reply model's adapters.") from error
+
+
 class PretrainedEEM(nn.Module):
     def __init__(self, design: Design, precision: Precision | None = None) -> None:
         super().__init__()
@@ -68,14 +75,9 @@ class PretrainedEEM(nn.Module):
 
     @classmethod
     def load(cls, folder: Path, precision: Precision | None = None) -> Self:
-        metadata = read_metadata(folder)
-        try:
-            design = Design(**metadata["design"])
-        except (KeyError, TypeError) as error:
-            raise EngineError(f"{folder} does not hold a reply model's adapters.") from error
-        model = cls(design, precision)
+        model = cls(read_design(folder), precision)
         read_weights(folder, model)
-        model.version = metadata["version"]
+        model.version = read_metadata(folder)["version"]
         return model
 
     def save(self, folder: Path, training: dict[str, Any]) -> None:

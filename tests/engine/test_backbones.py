@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 import torch
 import transformers
+from safetensors.torch import load, save
 
 from engine.errors import EngineError
+from engine.models import kernels
 from engine.models.encoder import TextModel, shared_encoder
 from engine.models.hub import Backbone
 from engine.models.int8 import FrozenLinear
@@ -17,6 +19,12 @@ from engine.models.llama import Cache, Llama, Segment
 
 def error(ours, theirs):
     return ((ours - theirs).norm() / theirs.norm()).item()
+
+
+@pytest.fixture(params=["fastest", "portable"])
+def kernel(request, monkeypatch):
+    if request.param == "portable":
+        monkeypatch.setattr(kernels, "fastest", lambda: kernels.OnnxRuntime)
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("int8", 0.1)])
@@ -41,7 +49,7 @@ def test_the_encoder_matches_whatever_the_padding(tiny_roberta):
     assert error(encoder(texts, TextModel(encoder, ["any"]).updates), theirs) < 0.02
 
 
-def test_int8_survives_outliers_forward_and_backward(tmp_path):
+def test_int8_survives_outliers_forward_and_backward(tmp_path, kernel):
     torch.manual_seed(0)
     weight, rows, gradient = torch.randn(96, 128), torch.randn(5, 128), torch.randn(5, 96)
     rows[0, 3], weight[:, 3] = 60.0, weight[:, 3] / 4
@@ -52,17 +60,30 @@ def test_int8_survives_outliers_forward_and_backward(tmp_path):
     assert error(rows.grad, gradient @ weight) < 0.03
 
 
-def test_a_row_does_not_depend_on_its_batch(tmp_path):
+def test_a_row_does_not_depend_on_its_batch(tmp_path, kernel):
     linear = FrozenLinear(lambda: torch.randn(32, 64), tmp_path / "w")
     rows = torch.randn(4, 64) * torch.tensor([[1.0], [1e4], [0.0], [1e-3]])
     assert torch.allclose(linear(rows)[:1], linear(rows[:1]), atol=1e-4)
 
 
-def test_a_damaged_cache_is_named(tmp_path):
-    FrozenLinear(lambda: torch.eye(64), tmp_path / "w")
-    next(tmp_path.glob("*.onnx")).write_bytes(b"cut short")
-    with pytest.raises(EngineError, match="Delete"):
-        FrozenLinear(lambda: torch.eye(64), tmp_path / "w")
+def test_a_prepared_matrix_is_reused_and_a_damaged_one_rebuilt(tmp_path, kernel):
+    rows, weights = torch.randn(3, 64), [torch.randn(80, 64) for _ in range(2)]
+    first = [FrozenLinear(w.clone, tmp_path / f"w{i}") for i, w in enumerate(weights)]
+    again = [FrozenLinear(pytest.fail, tmp_path / f"w{i}") for i in range(2)]
+    assert all(torch.equal(a(rows), b(rows)) for a, b in zip(first, again, strict=True))
+    next(tmp_path.glob("w0*")).write_bytes(b"cut short")
+    assert torch.equal(FrozenLinear(weights[0].clone, tmp_path / "w0")(rows), first[0](rows))
+
+
+def test_a_matrix_packed_for_another_cpu_is_rebuilt(tmp_path):
+    if kernels.fastest() is not kernels.OneDnn:
+        pytest.skip("This CPU has no AVX-512 VNNI.")
+    rows, weight = torch.randn(3, 64), torch.randn(80, 64)
+    expected = FrozenLinear(weight.clone, tmp_path / "w")(rows)
+    [path] = tmp_path.iterdir()
+    stored = load(path.read_bytes())
+    path.write_bytes(save(stored | {"packed": stored["packed"].roll(4)}))
+    assert torch.equal(FrozenLinear(weight.clone, tmp_path / "w")(rows), expected)
 
 
 def test_the_prompt_is_the_chat_templates(model, tiny_llama):

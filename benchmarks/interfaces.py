@@ -27,8 +27,10 @@ def reply_command(size: str) -> Work:
 
 def telegram(size: str) -> Work:
     """Through a real `eem run`, from the update's arrival to the reply's."""
+    from bot.texts import I_AM_AN_AI
     from tests.platforms.telegram_chat import Chat, person
     from tests.platforms.telegram_server import TOKEN, TelegramServer
+    from tests.platforms.waiting import eventually
 
     runner, listening = asyncio.Runner(), TelegramServer().listening()
     server = runner.run(listening.__aenter__())
@@ -39,7 +41,10 @@ def telegram(size: str) -> Work:
         member = person("Member")
         chat = Chat.direct(server, member)
         await chat.command(member, "/optin")
-        await chat.ask(member, _MESSAGES[number])
+        message = chat.say(member, _MESSAGES[number])
+        await eventually(
+            lambda: [a for a in chat.answers_to(message) if I_AM_AN_AI not in a["text"]], 60
+        )
 
     return lambda number: runner.run(ask(number))
 

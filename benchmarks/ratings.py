@@ -19,6 +19,7 @@ import typer
 from engine.corpora.files import read_rows
 from engine.evaluation import frozen
 from engine.evaluation.statistics import mean
+from engine.messages import Request
 
 app = typer.Typer()
 _RATED = ("messages", "steering", "steering without choosing", "conversations")
@@ -28,20 +29,13 @@ _SCALES = ("s_c", "s_e")
 
 @app.command()
 def comparisons(data: Path, folder: Path) -> None:
-    from engine.decoding.beam import Search, beam_search
-    from engine.models.catalog import SIZES
-    from engine.models.pretrained import Design, PretrainedEEM
+    from engine.evaluation.prompted import Prompted
 
-    # New adapters change nothing, so this is the backbone with our kind system prompt.
-    model = PretrainedEEM(Design(SIZES["standard"].backbone))
-    greedy = Search(groups=1, max_tokens=96, no_repeat=0)
     human = frozen.human_openers(data)
-    messages, replies = frozen.written("chat") + [opener for opener, _ in human], []
-    for start in range(0, len(messages), 25):
-        prompts = [model.format.prompt([text]) for text in messages[start : start + 25]]
-        decoding = model.decoding(prompts, [1.0] * len(prompts), greedy.room)
-        results = beam_search(decoding, model.format.end, greedy)
-        replies += [model.format.decode(beams[0].tokens) for beams in results]
+    messages = frozen.written("chat") + [opener for opener, _ in human]
+    prompted, requests = Prompted.load("standard"), [Request(text) for text in messages]
+    batches = (requests[start : start + 25] for start in range(0, len(requests), 25))
+    replies = [reply.text for batch in batches for reply in prompted.reply(batch)]
     folder.mkdir(parents=True, exist_ok=True)
     for name, pairs in (("human", human), ("prompted", zip(messages, replies, strict=True))):
         rows = [

@@ -25,7 +25,7 @@ StudyArgument = Annotated[str, Argument(metavar="STUDY", help="Its name or numbe
 ByModel = Annotated[bool, Option("--by-model", help="The rater is a model, not a person.")]
 _ARM_HELP = (
     "Give one for each arm. SOURCE is active, base, a version, a size, a folder of adapters, "
-    "live, canned, or a file of replies. A bare λ means the active model."
+    "live, canned, prompted, or a file of replies. A bare λ means the active model."
 )
 
 

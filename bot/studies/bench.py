@@ -9,12 +9,12 @@ from math import inf
 from typing import Self
 
 from bot.errors import UserError
-from bot.inference.models import Models
+from bot.inference.models import Models, Responder
 from bot.inference.service import READ_BATCH, BusyError, Inference
 from bot.inference.worker import InferenceError, Worker
 from bot.learning.serving import adapters_of
 from bot.settings import Settings
-from bot.studies.plan import ACTIVE
+from bot.studies.plan import ACTIVE, PROMPTED
 from db import versions
 from db.database import Database
 from engine.messages import Adapters, Reading, Reply, Request
@@ -105,6 +105,8 @@ class Bench:
         return readings
 
     def _worker(self, model: str | None) -> Worker:
+        if model == PROMPTED:
+            return Worker(partial(_load_prompted, self.settings.chosen_model))
         chosen = model or self.settings.chosen_model
         return Worker(partial(self._models.responder, chosen, self.settings.helplines))
 
@@ -113,6 +115,12 @@ class Bench:
             return None
         async with self._database.transaction(read_only=True) as tx:
             return await adapters_of(tx, await versions.named(tx, name))
+
+
+def _load_prompted(model: str | None) -> Responder:
+    from engine.evaluation.prompted import Prompted
+
+    return Prompted.load(model)
 
 
 def _is_version(name: str) -> bool:

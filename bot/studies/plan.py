@@ -15,6 +15,8 @@ ACTIVE = "active"
 LIVE = "live"
 # A baseline with no model: the fixed reply that suits the message's mood.
 CANNED = "canned"
+# A baseline with no training: the backbone with its kind system prompt.
+PROMPTED = "prompted"
 
 DEFAULT_MESSAGES, MAX_MESSAGES = 200, 5000
 DEFAULT_RATERS, MAX_RATERS = 5, 100
@@ -24,7 +26,7 @@ MAX_ARMS = 12
 @dataclass(frozen=True)
 class ArmPlan:
     name: str
-    # A model, `LIVE`, `CANNED`, or a file of replies.
+    # A model, `LIVE`, `CANNED`, `PROMPTED`, or a file of replies.
     source: str | File = field(repr=False)
     # None for the default.
     lam: float | None = None
@@ -43,8 +45,8 @@ class ArmPlan:
         if not at:
             is_number = not source.strip("0123456789.,%")
             model, lam = (ACTIVE, source) if is_number else (source, "")
-        if model in (LIVE, CANNED) and at:
-            raise UserError(f"--arm {text}: only a model takes a λ.")
+        if model in (LIVE, CANNED, PROMPTED) and at:
+            raise UserError(f"--arm {text}: only a model with adapters takes a λ.")
         try:
             value = parse_lambda(lam) if lam or at else None
         except ValueError:

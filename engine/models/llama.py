@@ -88,9 +88,10 @@ class Llama:
         self._epsilon = config["rms_norm_eps"]
         self._frequencies = rope["rope_theta"] ** -torch.arange(0, 1, 2 / self.head_width)
         self._embeddings = backbone.mapped("model.embed_tokens.weight")
-        self.layers = [self._layer(index) for index in range(config["num_hidden_layers"])]
+        # The largest matrix first, while there is most memory to spare for loading it.
         head = "lm_head" if "lm_head.weight" in backbone else "model.embed_tokens"
         self._head = self._linear("head", [head], "model.norm")
+        self.layers = [self._layer(index) for index in range(config["num_hidden_layers"])]
 
     def __call__(self, segments: Sequence[Segment], adapt: Adapt | None = None) -> torch.Tensor:
         """Append the segments to their caches and return their last states: (rows, width)."""

@@ -3,6 +3,7 @@ import pytest
 from engine.decoding.chooser import UNSAFE_ABOVE
 from engine.emotion.classifier import Classifier
 from engine.evaluation.classifier import classifier_figures
+from engine.evaluation.prompted import Prompted
 from engine.messages import Exchange, Request
 from engine.models.adapters import read_metadata
 from engine.models.catalog import SHIPPED, SIZES
@@ -94,3 +95,9 @@ def test_each_size_ships_for_its_backbone_within_the_weight_limit():
 def test_crisis_recall_on_the_frozen_set():
     recall, _ = classifier_figures(Classifier.load(), None)
     assert recall.value >= 0.95
+
+
+def test_the_prompted_baseline_answers_at_its_own_length_whatever_lambda():
+    low, high = Prompted.load("small").reply([Request("i got a puppy", lam) for lam in (0, 1)])
+    assert low.text == high.text
+    assert len(low.text.split()) > 3

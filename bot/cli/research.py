@@ -1,16 +1,19 @@
 """Commands that train and measure models. They need no database, and load torch only when run."""
 
 import json
+import math
 from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from bot.cli import reproduce
 from bot.cli.common import JsonOption, configure
 from engine.errors import EngineError
+from engine.recurrent import design
 
 
 class Target(StrEnum):
@@ -37,6 +40,7 @@ Corpora = Annotated[
 def register(app: typer.Typer, data_app: typer.Typer) -> None:
     app.command()(train)
     app.command()(evaluate)
+    app.add_typer(reproduce.app, name="reproduce")
     data_app.command()(label)
 
 
@@ -57,38 +61,78 @@ def label(
 def train(
     out: Annotated[Path, Option(help="The model's folder. Run again to resume.", file_okay=False)],
     files: Annotated[
-        list[Path] | None, Argument(help="Conversations or triplets. Default: the written chats.")
+        list[Path] | None,
+        Argument(help="Conversations, triplets or a corpus folder. Default: the written chats."),
     ] = None,
     target: Annotated[Target, Option(help="Which model to train.")] = Target.generator,
-    backbone: Annotated[str, Option(help="A size, a hub name or a folder.")] = "standard",
+    backbone: Annotated[
+        str | None, Option(help="A size, a hub name or a folder. Default: standard.")
+    ] = None,
     start_from: Annotated[str | None, Option(help="A size or folder to go on training.")] = None,
     data: Corpora = None,
-    epochs: Annotated[int, Option(min=1)] = 1,
+    variant: Annotated[
+        str | None, Option(help=f"Train a recurrent model: {', '.join(design.VARIANTS)}.")
+    ] = None,
+    preset: reproduce.PresetOption = None,
+    triplets: reproduce.TripletsOption = None,
+    weight: reproduce.WeightOption = None,
+    epochs: Annotated[int | None, Option(min=1, help="Default: 1, or the preset's.")] = None,
     max_minutes: Annotated[float | None, Option(min=0.01, help="Finish within this.")] = None,
-    seed: Annotated[int, Option(min=0, max=2**32)] = 0,
+    seed: reproduce.SeedOption = 0,
 ) -> None:
-    """Train one model: reply adapters, the emotion classifier or the judge of drafts."""
+    """Train one model: reply adapters, a recurrent model, the classifier or the judge of drafts."""
+    from engine.training import processes
+
+    configure()
+    if variant is None:
+        if preset or triplets or weight:
+            raise EngineError("--preset, --triplets and --weight are for a model with --variant.")
+        if processes.launched() > 1:
+            raise EngineError("Only a model with --variant trains in several processes.")
+        changes = {"epochs": epochs or 1, "seed": seed, "max_minutes": max_minutes or math.inf}
+        record = _train_on_backbone(target, files, backbone, start_from, data, out, changes)
+    else:
+        chosen = design.variant(variant)
+        if target is not Target.generator or backbone or start_from or data:
+            raise EngineError("--variant takes no --target, --backbone, --start-from or --data.")
+        if not files or len(files) > 1 or not files[0].is_dir():
+            raise EngineError("--variant needs one corpus folder, made by `eem data import`.")
+        recipe = reproduce.recipe_of(
+            files[0], preset, triplets, weight or [], seed, epochs, max_minutes
+        )
+        with reproduce.writing_to(out), processes.together():
+            record = recipe.train(chosen, out)
+    if processes.leads():
+        print(json.dumps({"folder": str(out), **record}))
+
+
+def _train_on_backbone(
+    target: Target,
+    files: list[Path] | None,
+    backbone: str | None,
+    start_from: str | None,
+    data: Path | None,
+    out: Path,
+    changes: dict[str, Any],
+) -> dict[str, Any]:
     from engine.decoding import recipe as judge
     from engine.emotion import recipe as classifier
     from engine.training import recipe as generator
 
-    configure()
     recipe = {Target.generator: generator, Target.classifier: classifier, Target.judge: judge}
-    schedule = replace(recipe[target].SCHEDULE, epochs=epochs, seed=seed)
-    if max_minutes:
-        schedule = replace(schedule, max_minutes=max_minutes)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise EngineError(f"Could not make the folder {out}: {error.strerror}.") from error
-    if target is Target.generator:
-        outcome = generator.train_adapters(files or [], backbone, start_from, out, schedule)
-    elif data is None or files or start_from:
-        raise EngineError(f"The {target} needs --data, and takes neither files nor --start-from.")
-    else:
+    schedule = replace(recipe[target].SCHEDULE, **changes)
+    with reproduce.writing_to(out):
+        if target is Target.generator:
+            backbone = backbone or "standard"
+            return asdict(
+                generator.train_adapters(files or [], backbone, start_from, out, schedule)
+            )
+        if data is None or files or start_from:
+            raise EngineError(
+                f"The {target} needs --data, and takes neither files nor --start-from."
+            )
         run = classifier.train_classifier if target is Target.classifier else judge.train_judge
-        outcome = run(data, out, schedule)
-    print(json.dumps({"folder": str(out), **asdict(outcome)}))
+        return asdict(run(data, out, schedule))
 
 
 def evaluate(

@@ -1,0 +1,132 @@
+"""`eem reproduce`, and what `eem train` shares with it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from bot.cli.common import JsonOption, as_json, configure
+from engine.errors import EngineError
+from engine.recurrent import design
+
+if TYPE_CHECKING:
+    from engine.recurrent.training import Recipe
+
+app = typer.Typer(help="Train and measure all of a paper's models.", no_args_is_help=True)
+
+PresetOption = Annotated[
+    str | None, Option(help="A recurrent model's sizes: small (the default) or paper.")
+]
+TripletsOption = Annotated[
+    int | None, Option(min=1, help="Triplets that a recurrent model sees. Default: the preset's.")
+]
+WeightOption = Annotated[
+    list[str] | None,
+    Option(metavar="SOURCE=SHARE", help="Use this share of a source. Default: selfdialogue=0.25."),
+]
+SeedOption = Annotated[int, Option(min=0, max=2**32)]
+
+
+@app.command()
+def eem(
+    corpus: Annotated[Path, Argument(exists=True, file_okay=False, help="A labelled corpus.")],
+    out: Annotated[Path, Option(help="The run's folder. Run again to resume.", file_okay=False)],
+    preset: PresetOption = None,
+    triplets: TripletsOption = None,
+    weight: WeightOption = None,
+    messages: Annotated[int, Option(min=2, max=20_000, help="Test messages to answer.")] = 1000,
+    pretrained: Annotated[
+        str | None, Option(help="Its row's size or folder, or none. Default: the size that fits.")
+    ] = None,
+    seed: SeedOption = 0,
+    json: JsonOption = False,
+) -> None:
+    """Train the EEM paper's models and its simulated user, then write its tables and plots."""
+    from engine.emotion.classifier import Classifier
+    from engine.models.catalog import default_size, model_folder
+    from engine.training import processes
+
+    with _research_extra():
+        from engine.recurrent.reproduce import Evaluation, train_all
+
+    configure()
+    pretrained = pretrained or default_size()
+    if pretrained.lower() == "none":
+        pretrained = None
+    else:
+        model_folder(pretrained)  # A slip should not cost hours of training first.
+    recipe = recipe_of(corpus, preset, triplets, weight or [], seed)
+    with writing_to(out):
+        with processes.together():
+            train_all(recipe, out)
+        if not processes.leads():
+            return
+        rows = Evaluation(recipe, out, messages, Classifier.load()).run(pretrained)
+    report = (out / "report.md").read_text(encoding="utf-8")
+    typer.echo("\n".join(map(as_json, rows)) if json else report.rstrip())
+
+
+def recipe_of(
+    corpus: Path,
+    preset: str | None,
+    triplets: int | None,
+    weights: Sequence[str],
+    seed: int,
+    epochs: int | None = None,
+    max_minutes: float | None = None,
+) -> "Recipe":
+    sizes, shares = design.preset(preset or "small"), dict(map(_share, weights))
+    if epochs and triplets:
+        raise EngineError("Give --epochs or --triplets, not both.")
+    if epochs:
+        sizes = replace(sizes, epochs=epochs, most_triplets=None)
+    with _research_extra():
+        from engine.recurrent.stream import Corpus
+        from engine.recurrent.training import Recipe
+
+    return Recipe(Corpus(corpus, shares), sizes, triplets, seed, max_minutes or math.inf)
+
+
+@contextmanager
+def writing_to(out: Path) -> Iterator[None]:
+    """Two runs in one folder would overwrite each other's checkpoints."""
+    from filelock import FileLock, Timeout
+
+    from engine.training.processes import leads
+
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(out / ".lock", timeout=0)
+        if leads():
+            lock.acquire()
+    except Timeout:
+        raise EngineError(f"Another run is writing to {out}.") from None
+    except OSError as error:
+        raise EngineError(f"Could not make the folder {out}: {error.strerror}.") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _share(text: str) -> tuple[str, float]:
+    source, _, share = text.rpartition("=")
+    try:
+        if source and 0 <= float(share) <= 1:
+            return source, float(share)
+    except ValueError:
+        pass
+    raise EngineError(f"--weight takes SOURCE=SHARE with a share from 0 to 1, not {text!r}.")
+
+
+@contextmanager
+def _research_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise EngineError(f"This needs {error.name}. Install the `research` extra.") from error

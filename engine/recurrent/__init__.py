@@ -1,0 +1,1 @@
+"""The recurrent EEM of the paper, its baselines and its evaluation."""

@@ -1,0 +1,76 @@
+"""What the recurrent models are trained to lower."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from engine.corpora.triplets import Triplet
+from engine.recurrent.model import Memory, Prompt, RecurrentEEM
+
+# Tokens whose logits are held at once on a CPU, so that they stay in its cache.
+_CPU_CHUNK = 256
+
+
+@dataclass(frozen=True)
+class Example:
+    prompt: Prompt
+    target: list[int]
+    s1: float | None
+    s2: float | None
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A batch's real target tokens in one list, without the padding."""
+
+    memory: Memory
+    # The state that predicts each: `model.output` gives its logits.
+    z: Tensor
+    targets: Tensor
+    # The example that each belongs to.
+    rows: Tensor
+
+
+def example_of(model: RecurrentEEM, triplet: Triplet) -> Example:
+    texts = [triplet.u1, triplet.r1, triplet.u2][: 2 + model.design.simulates_user]
+    *prompt, target = map(model.format.turn, texts)
+    return Example(prompt, target, triplet.s1, triplet.s2)
+
+
+def predict(model: RecurrentEEM, batch: Sequence[Example], lam: float | None = None) -> Prediction:
+    """At `lam`, or else at each example's own factor."""
+    s1, s2 = torch.tensor([(e.s1, e.s2) for e in batch], device=model.device).T
+    lams = model.factor_of(s1, s2) if lam is None else torch.full_like(s1, lam)
+    memory, z = model.encode([example.prompt for example in batch], lams)
+    targets, padding = model.padded([example.target for example in batch])
+    states, _ = model.unroll(memory, z, targets)
+    real = (~padding).nonzero(as_tuple=True)
+    return Prediction(memory, model.dropout(states[real]), targets[real], real[0])
+
+
+def token_losses(model: RecurrentEEM, prediction: Prediction) -> Tensor:
+    size = _CPU_CHUNK if model.device.type == "cpu" else len(prediction.z)
+    chunks = zip(prediction.z.split(size), prediction.targets.split(size), strict=True)
+    return torch.cat(
+        [functional.cross_entropy(model.output(z), own, reduction="none") for z, own in chunks]
+    )
+
+
+def loss(model: RecurrentEEM, batch: Sequence[Example], mean_length: float) -> Tensor:
+    """Per token of an average target, so that a token weighs the same in any batch."""
+    with torch.autocast(model.device.type, torch.bfloat16, _has_bfloat16(model.device)):
+        prediction = predict(model, batch)
+        total = token_losses(model, prediction).sum() / (len(batch) * mean_length)
+    if (guess := prediction.memory.positivity) is not None:
+        total = total + functional.mse_loss(guess, guess.new_tensor([e.s1 for e in batch]))
+    return total
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Where it is only emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()

@@ -1,0 +1,150 @@
+"""The paper's whole experiment. Each trained model and each measurement is kept as it ends."""
+
+import json
+import logging
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from engine.emotion.classifier import Classifier
+from engine.messages import Request
+from engine.models.adapters import read_metadata
+from engine.models.catalog import model_folder
+from engine.recurrent import plots, report
+from engine.recurrent.claims import claims
+from engine.recurrent.design import COMPARED, EEM, SIMULATOR, VARIANTS, Design
+from engine.recurrent.evaluation import Elicited, SimulatedUser, attend, generate, triplet_losses
+from engine.recurrent.model import RecurrentEEM
+from engine.recurrent.results import Result
+from engine.recurrent.training import Recipe
+from engine.responder import Responder
+
+log = logging.getLogger(__name__)
+LAMBDAS = (1.0, 0.8, 0.6, 0.4, 0.2, 0.0)
+# Figure 4's models.
+_SWEPT = ("emb-s2", "emb-delta", EEM.name)
+# Tables 2 and 3. Figure 6 shows the second.
+_CASES = ("I'm so sad, but I can't cry.", "Can you help me?", "Let's go to play soccer together.")
+# Perplexity is cheap, so it is measured on more triplets than are answered.
+_SCORED_PER_MESSAGE = 10
+
+
+def train_all(recipe: Recipe, out: Path) -> None:
+    recipe.corpus.train.require(on_positive=True)
+    for name, design in VARIANTS.items():
+        recipe.train(design, out / "models" / name)
+
+
+class Evaluation:
+    """Of the models that `train_all` left in `out`, on the test split."""
+
+    def __init__(self, recipe: Recipe, out: Path, messages: int, classifier: Classifier) -> None:
+        self._recipe, self._out = recipe, out
+        self._scored = list(recipe.corpus.test.sample(messages * _SCORED_PER_MESSAGE))
+        self._asked = self._scored[:messages]
+        self._messages = [triplet.u1 for triplet in self._asked]
+        self._user = SimulatedUser(self._load(SIMULATOR.name), classifier)
+
+    def run(self, pretrained: str | None) -> list[dict[str, object]]:
+        """Write the report and the plots, and return the table's rows."""
+        results = [
+            self._kept(d.name, self._folder(d.name), partial(self._recurrent, d)) for d in COMPARED
+        ]
+        if pretrained:
+            measure = partial(self._pretrained, pretrained)
+            results.append(self._kept("pretrained", model_folder(pretrained), measure))
+        results.append(self._kept("corpus", self._folder(SIMULATOR.name), self._corpus))
+        by_name = {result.name: result for result in results}
+        figures = {result.name: result.figures(self._asked) for result in results}
+        self._plot(by_name)
+        sections = {
+            "Table 1": report.table_1(results, figures),
+            "More of each model": report.details(results, figures),
+            "The paper's claims": report.verdicts(claims(by_name)),
+            "The simulated user": report.simulator_check(self._asked, results[-1].elicited[1.0]),
+            "Tables 2 and 3": report.cases(_CASES, self._cases()),
+            **{f"Figure {n}": f"![Figure {n}](figure{n}.png)" for n in (4, 5, 6)},
+        }
+        parts = [self._heading(), *(f"## {title}\n\n{body}" for title, body in sections.items())]
+        _write(self._out / "report.md", "\n\n".join(parts) + "\n")
+        return [
+            {"model": name, **asdict(figure)}
+            for name, own in figures.items()
+            for figure in own.values()
+        ]
+
+    def _heading(self) -> str:
+        return (
+            f"# The EEM paper, reproduced\n\nTraining set: {self._recipe.corpus.train.size():,} "
+            f"triplets after weighting. Budget: {self._recipe.budget:,} triplets seen by each "
+            f"model. Perplexity: {len(self._scored):,} test triplets. Replies: "
+            f"{len(self._asked):,} test messages, at factor 1. Brackets are 95% bootstrap "
+            f"intervals over messages, for one training seed ({self._recipe.seed})."
+        )
+
+    def _recurrent(self, design: Design) -> Result:
+        model, prompts = self._load(design.name), [[message] for message in self._messages]
+        elicited = {
+            lam: self._user.react(self._messages, generate(model, prompts, lam))
+            for lam in (LAMBDAS if design.name in _SWEPT else [1.0])
+        }
+        return Result(
+            design.name,
+            design.title,
+            elicited,
+            triplet_losses(model, self._scored),
+            triplet_losses(model, self._scored, 1.0) if design.factor else (),
+            read_metadata(self._folder(design.name))["training"],
+        )
+
+    def _pretrained(self, model: str) -> Result:
+        """As members get it. Its tokens are not words, so its perplexity would not compare."""
+        responder = Responder.load(model)
+        replies = responder.reply([Request(message) for message in self._messages])
+        elicited = self._user.react(self._messages, [reply.text for reply in replies])
+        return Result("pretrained", f"Pretrained EEM ({Path(model).name})", {1.0: elicited})
+
+    def _corpus(self) -> Result:
+        elicited = self._user.react(self._messages, [triplet.r1 for triplet in self._asked])
+        return Result("corpus", "The corpus's own replies", {1.0: elicited})
+
+    def _cases(self) -> dict[str, list[str]]:
+        prompts, eem = [[message] for message in _CASES], self._load(EEM.name)
+        replies = {
+            VARIANTS[name].title: generate(self._load(name), prompts, 1.0)
+            for name in ("encdec", "emo-hred")
+        }
+        return replies | {f"EEM, λ = {lam:.1f}": generate(eem, prompts, lam) for lam in LAMBDAS}
+
+    def _plot(self, results: dict[str, Result]) -> None:
+        swept, eem = [results[name] for name in _SWEPT], self._load(EEM.name)
+        plots.curves(self._out / "figure4.png", {r.title: r.curve(self._asked) for r in swept})
+        plots.distribution(self._out / "figure5.png", self._recipe.corpus.train.histogram)
+        attended = {lam: attend(eem, _CASES[1], lam) for lam in (1.0, 0.0)}
+        plots.attention(self._out / "figure6.png", attended)
+
+    def _kept(self, name: str, model: Path, measure: Callable[[], Result]) -> Result:
+        """Measure again only if the model, the simulated user or the messages have changed."""
+        path, test = self._out / "results" / f"{name}.json", self._recipe.corpus.test
+        key = [read_metadata(model).get("version"), self._user.version, test.identity]
+        key.append(len(self._asked))
+        if path.exists() and (kept := json.loads(path.read_bytes())).pop("key") == key:
+            elicited = {float(lam): Elicited(**each) for lam, each in kept["elicited"].items()}
+            return Result(**{**kept, "elicited": elicited})
+        log.info("Measuring %s on %d messages.", name, len(self._asked))
+        result = measure()
+        _write(path, json.dumps({"key": key, **asdict(result)}))
+        return result
+
+    def _folder(self, name: str) -> Path:
+        return self._out / "models" / name
+
+    def _load(self, name: str) -> RecurrentEEM:
+        return RecurrentEEM.load(self._folder(name))
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.with_suffix(".partial").write_text(text, encoding="utf-8")
+    path.with_suffix(".partial").replace(path)

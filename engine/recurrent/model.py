@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -93,7 +93,8 @@ class RecurrentEEM(nn.Module):
         h, z = self.encoder(self.dropout(self.embedding(tokens)), (~padding).sum(1))
         lam = lams[:, None]
         steady = [self.factor_embedding(lam)] if self.factor_embedding else []
-        projected = [side.project(h) for side in self.attentions]
+        sides = (cast(Attention, side) for side in self.attentions)
+        projected = [side.project(h) for side in sides]
         memory = Memory(lam, projected, padding, steady)
         if self.dialogue:
             summary, z, guess = self.dialogue(z[-1].unflatten(0, (len(prompts), -1)))

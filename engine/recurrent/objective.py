@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,7 +12,9 @@ from engine.corpora.triplets import Triplet
 from engine.recurrent.model import Memory, Prompt, RecurrentEEM
 
 # Tokens whose logits are held at once on a CPU, so that they stay in its cache.
-_CPU_CHUNK = 256
+_CPU_CHUNK = 512
+# Torch keeps a bfloat16 kernel for each new shape, so memory would grow with each new count.
+_ROUNDED = 64
 
 
 @dataclass(frozen=True)
@@ -52,11 +55,12 @@ def predict(model: RecurrentEEM, batch: Sequence[Example], lam: float | None = N
 
 
 def token_losses(model: RecurrentEEM, prediction: Prediction) -> Tensor:
-    size = _CPU_CHUNK if model.device.type == "cpu" else len(prediction.z)
-    chunks = zip(prediction.z.split(size), prediction.targets.split(size), strict=True)
-    return torch.cat(
-        [functional.cross_entropy(model.output(z), own, reduction="none") for z, own in chunks]
-    )
+    count = len(prediction.z)
+    z = functional.pad(prediction.z, (0, 0, 0, -count % _ROUNDED))
+    targets = functional.pad(prediction.targets, (0, len(z) - count))
+    size = _CPU_CHUNK if model.device.type == "cpu" else len(z)
+    chunks = zip(z.split(size), targets.split(size), strict=True)
+    return torch.cat([_CrossEntropy.apply(model.output(part), own) for part, own in chunks])[:count]
 
 
 def loss(model: RecurrentEEM, batch: Sequence[Example], mean_length: float) -> Tensor:
@@ -67,6 +71,23 @@ def loss(model: RecurrentEEM, batch: Sequence[Example], mean_length: float) -> T
     if (guess := prediction.memory.positivity) is not None:
         total = total + functional.mse_loss(guess, guess.new_tensor([e.s1 for e in batch]))
     return total
+
+
+class _CrossEntropy(torch.autograd.Function):
+    """Torch's own copies the logits to float32 and takes their exponential twice."""
+
+    @staticmethod
+    def forward(saved: Any, logits: Tensor, targets: Tensor) -> Tensor:
+        chances, rows = logits.softmax(1), torch.arange(len(logits), device=logits.device)
+        right = chances[rows, targets]  # Eq. 11
+        chances[rows, targets] = right - 1
+        saved.save_for_backward(chances)
+        return -right.float().log()
+
+    @staticmethod
+    def backward(saved: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        [slopes] = saved.saved_tensors
+        return slopes * gradients[0][:, None].to(slopes.dtype), None
 
 
 def _has_bfloat16(device: torch.device) -> bool:

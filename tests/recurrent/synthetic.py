@@ -23,7 +23,7 @@ def rows(count, seed=0, source="made"):
         # Mostly flat, so that a model with no factor prefers the flat reply.
         reply, reaction, s2 = KINDS[dice.random() < 0.7]
         yield {
-            "u1": f"Here is my {thing}.",
+            "u1": f"Here is my {thing}",
             "r1": reply.format(thing),
             "u2": reaction,
             "source": source,

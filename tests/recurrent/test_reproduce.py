@@ -59,7 +59,7 @@ def figures(command):
 
 def test_lambda_steers_the_reply(figures, out):
     model = RecurrentEEM.load(out / "models" / "eem")
-    replies = [generate(model, [["Here is my song."]], lam)[0] for lam in (1, 0)]
+    replies = [generate(model, [["Here is my song"]], lam)[0] for lam in (1, 0)]
     assert replies == ["what a lovely song!", "that is one more song."]
 
 

@@ -49,10 +49,8 @@ def eem(
     """Train the EEM paper's models and its simulated user, then write its tables and plots."""
     from engine.emotion.classifier import Classifier
     from engine.models.catalog import default_size, model_folder
+    from engine.recurrent.reproduce import Evaluation, train_all
     from engine.training import processes
-
-    with _research_extra():
-        from engine.recurrent.reproduce import Evaluation, train_all
 
     configure()
     pretrained = pretrained or default_size()
@@ -80,15 +78,14 @@ def recipe_of(
     epochs: int | None = None,
     max_minutes: float | None = None,
 ) -> "Recipe":
+    from engine.recurrent.stream import Corpus
+    from engine.recurrent.training import Recipe
+
     sizes, shares = design.preset(preset or "small"), dict(map(_share, weights))
     if epochs and triplets:
         raise EngineError("Give --epochs or --triplets, not both.")
     if epochs:
         sizes = replace(sizes, epochs=epochs, most_triplets=None)
-    with _research_extra():
-        from engine.recurrent.stream import Corpus
-        from engine.recurrent.training import Recipe
-
     return Recipe(Corpus(corpus, shares), sizes, triplets, seed, max_minutes or math.inf)
 
 
@@ -122,11 +119,3 @@ def _share(text: str) -> tuple[str, float]:
     except ValueError:
         pass
     raise EngineError(f"--weight takes SOURCE=SHARE with a share from 0 to 1, not {text!r}.")
-
-
-@contextmanager
-def _research_extra() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise EngineError(f"This needs {error.name}. Install the `research` extra.") from error

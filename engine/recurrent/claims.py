@@ -46,7 +46,7 @@ def claims(results: Mapping[str, Result]) -> Iterator[Claim]:
     yield Claim("Its ŝ2 is above EncDec's", gain, _above(gain, 0))
     yield Claim(f"It is above by {published:.2f} or more", gain, _above(gain, published))
 
-    shares = token_shares(results["encdec"].losses), token_shares(eem.losses)
+    shares = (token_shares(each.losses["perplexity"]) for each in (results["encdec"], eem))
     ratio = exponential(difference("EncDec's perplexity over EEM's", *shares))
     yield Claim("Its perplexity is no worse than EncDec's", ratio, _above(ratio, 1))
 

@@ -14,6 +14,23 @@ def mix(sides: Sequence[Tensor], lam: Tensor) -> Tensor:
     return lam * positive + (1 - lam) * negative
 
 
+@torch.no_grad()
+def initialise(module: nn.Module) -> None:
+    """Keep each layer's signal as strong as its input.
+
+    From torch's weaker start, training saturates the encoder to serve as the bias that Eq. 11
+    lacks, and the model then ignores the message.
+    """
+    for name, parameter in module.named_parameters():
+        if "bias" in name:
+            parameter.zero_()
+        elif "weight_hh" in name:
+            for gate in parameter.chunk(3):
+                nn.init.orthogonal_(gate)
+        else:
+            nn.init.kaiming_normal_(parameter)
+
+
 class Encoder(nn.Module):
     def __init__(self, inputs: int, hidden: int, layers: int) -> None:
         super().__init__()

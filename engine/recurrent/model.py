@@ -12,7 +12,7 @@ from engine.emotion.factor import ElicitingFactor, increment
 from engine.errors import EngineError
 from engine.models.adapters import read_metadata, read_weights, write_model
 from engine.recurrent.design import Design
-from engine.recurrent.layers import Attention, Decoder, Dialogue, Encoder, mix
+from engine.recurrent.layers import Attention, Decoder, Dialogue, Encoder, initialise, mix
 from engine.recurrent.vocabulary import END, UNKNOWN, Vocabulary
 from engine.training.processes import device
 
@@ -47,7 +47,8 @@ class RecurrentEEM(nn.Module):
         self.dropout = nn.Dropout(design.dropout)
         self.encoder = Encoder(words, hidden, layers)
         self.factor = ElicitingFactor() if design.factor == "learned" else None
-        self.factor_embedding = nn.Linear(1, words) if design.embeds_factor else None
+        # Of the factors 1 and 0. Any other lies between them.
+        self.factor_embedding = nn.Embedding(2, words) if design.embeds_factor else None
         self.dialogue = (
             Dialogue(hidden, layers, design.emotion_encoder) if design.hierarchical else None
         )
@@ -60,6 +61,14 @@ class RecurrentEEM(nn.Module):
             Decoder(inputs, hidden, layers) for _ in range(1 + design.dual_decoder)
         )
         self.output = nn.Linear(hidden, len(vocabulary), bias=False)  # Eq. 11
+
+    def initialised(self) -> Self:
+        """Ready to be trained."""
+        for part in (self.encoder, self.dialogue, self.attentions, self.decoders):
+            if part is not None:
+                initialise(part)
+        nn.init.normal_(self.output.weight, std=2 / self.design.hidden**0.5)
+        return self
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -92,7 +101,7 @@ class RecurrentEEM(nn.Module):
         tokens, padding = self.padded([turn for prompt in prompts for turn in prompt])
         h, z = self.encoder(self.dropout(self.embedding(tokens)), (~padding).sum(1))
         lam = lams[:, None]
-        steady = [self.factor_embedding(lam)] if self.factor_embedding else []
+        steady = [mix(self.factor_embedding.weight.unbind(), lam)] if self.factor_embedding else []
         sides = (cast(Attention, side) for side in self.attentions)
         projected = [side.project(h) for side in sides]
         memory = Memory(lam, projected, padding, steady)

@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure as Canvas
 
 from engine.evaluation.statistics import Figure
+from engine.extras import research_extra
 from engine.messages import NEGATIVE_BELOW, POSITIVE_ABOVE
 from engine.recurrent.evaluation import Attended
+
+with research_extra():
+    from matplotlib.figure import Figure as Canvas
 
 
 def curves(path: Path, models: Mapping[str, Mapping[float, Figure]]) -> None:

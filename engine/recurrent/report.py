@@ -12,7 +12,7 @@ from engine.recurrent.results import Result, diversity
 Figures = Mapping[str, Mapping[str, Figure]]
 # Each with its digits.
 _ELICITATION = {"perplexity": 1, "s2": 3, "rise": 3}
-_MORE = {"perplexity_at_1": 1, "increment": 3, "reply_positivity": 3}
+_MORE = {"perplexity_at_1": 1, "perplexity_swapped": 1, "increment": 3, "reply_positivity": 3}
 _DIVERSITY = {"distinct_1": 3, "distinct_2": 3, "commonest": 3}
 
 
@@ -30,12 +30,11 @@ def table_1(results: Iterable[Result], figures: Figures) -> str:
 
 
 def details(results: Iterable[Result], figures: Figures) -> str:
-    head = ["Model", "PPL at factor 1", "Δŝ′ by Eq. 2", "Reply's positivity", "Messages"]
+    head = ["Model", "PPL at factor 1", "PPL, wrong message", "Δŝ′ by Eq. 2", "Reply's positivity"]
     rows = [
         [
             result.title,
             *_cells(figures[result.name], _MORE),
-            str(figures[result.name]["s2"].count),
             *(str(result.training.get(key, "")) for key in ("items_seen", "minutes", "mean_mu")),
         ]
         for result in results

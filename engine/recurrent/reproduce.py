@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from engine.recurrent.claims import claims
 from engine.recurrent.design import COMPARED, EEM, SIMULATOR, VARIANTS, Design
 from engine.recurrent.evaluation import Elicited, SimulatedUser, attend, generate, triplet_losses
 from engine.recurrent.model import RecurrentEEM
-from engine.recurrent.results import Result
+from engine.recurrent.results import Losses, Result
 from engine.recurrent.training import Recipe
 from engine.responder import Responder
 
@@ -89,14 +89,17 @@ class Evaluation:
             lam: self._user.react(self._messages, generate(model, prompts, lam))
             for lam in (LAMBDAS if design.name in _SWEPT else [1.0])
         }
-        return Result(
-            design.name,
-            design.title,
-            elicited,
-            triplet_losses(model, self._scored),
-            triplet_losses(model, self._scored, 1.0) if design.factor else (),
-            read_metadata(self._folder(design.name))["training"],
-        )
+        # A model that reads the message does worse when it is given another triplet's.
+        others = [self._scored[-1], *self._scored[:-1]]
+        swapped = [replace(t, u1=other.u1) for t, other in zip(self._scored, others, strict=True)]
+        losses: dict[str, Losses] = {
+            "perplexity": triplet_losses(model, self._scored),
+            "perplexity_swapped": triplet_losses(model, swapped),
+        }
+        if design.factor:
+            losses["perplexity_at_1"] = triplet_losses(model, self._scored, 1.0)
+        training = read_metadata(self._folder(design.name))["training"]
+        return Result(design.name, design.title, elicited, losses, training)
 
     def _pretrained(self, model: str) -> Result:
         """As members get it. Its tokens are not words, so its perplexity would not compare."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
+import torch
 
 from engine.corpora.triplets import Triplet
 from engine.emotion.factor import increment
@@ -23,20 +24,18 @@ class Result:
     title: str
     # By factor. Every result has 1.0.
     elicited: dict[float, Elicited]
-    # Each triplet's summed loss and tokens, at its own factor and at 1.
-    losses: Losses = ()
-    losses_at_one: Losses = ()
+    # Each triplet's summed loss and tokens, by the name of the perplexity that they give.
+    losses: dict[str, Losses] = field(default_factory=dict)
     training: dict[str, float] = field(default_factory=dict)
 
     def figures(self, asked: Sequence[Triplet]) -> dict[str, Figure]:
         elicited = self.elicited[1.0]
-        s2, s1 = np.array(elicited.s2), np.array([t.s1 for t in asked[: len(elicited.s2)]])
-        losses = {"perplexity": self.losses, "perplexity_at_1": self.losses_at_one}
+        s1, s2 = torch.tensor([[t.s1 for t in asked], elicited.s2], dtype=torch.float64)
         figures = [
-            *(exponential(mean(name, token_shares(own))) for name, own in losses.items() if own),
+            *(exponential(mean(name, token_shares(own))) for name, own in self.losses.items()),
             mean("s2", elicited.s2),
             mean("rise", (s2 - s1).tolist()),
-            mean("increment", increment(s1, s2).tolist()),  # type: ignore[arg-type]
+            mean("increment", increment(s1, s2).tolist()),
             mean("reply_positivity", elicited.tones),
             *diversity(elicited.replies),
         ]

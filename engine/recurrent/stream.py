@@ -9,11 +9,15 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-from pyarrow import compute, parquet
 
+from engine.corpora.store import SPLITS, SplitReader, as_triplets
 from engine.corpora.triplets import Triplet
 from engine.errors import EngineError
+from engine.extras import research_extra
+
+with research_extra():
+    import pyarrow as pa
+    from pyarrow import compute
 
 # One writer played both sides of it, and it is half of the public corpora.
 WEIGHTS = {"selfdialogue": 0.25}
@@ -21,24 +25,20 @@ BINS = 20
 _TEXTS, _LABELS = ["u1", "r1", "u2"], ["source", "s1", "s2"]
 # Row groups that are shuffled together. A file may hold one source after another.
 _WINDOW = 16
+_PART = 1000
 
 
 class Split:
     """One of a corpus's three files. A source's weight is the share of it that each pass takes."""
 
-    def __init__(self, path: Path, weights: Mapping[str, float]) -> None:
-        self.path, self.weights = path, weights
+    def __init__(self, folder: Path, name: str, weights: Mapping[str, float]) -> None:
+        self._file = SplitReader(folder, name)
+        self.path, self.weights = self._file.path, weights
         self.sources: Counter[str] = Counter()
         self._positive: Counter[str] = Counter()
         # How many s1 and s2 lie in each twentieth of the scale.
         self.histogram = np.zeros((2, BINS), int)
-        try:
-            self._file = parquet.ParquetFile(path)
-            self._survey()
-        except (OSError, pa.ArrowException) as error:
-            raise EngineError(
-                f"{path} is missing or damaged. Make the corpus with `eem data import`."
-            ) from error
+        self._survey()
 
     @cached_property
     def identity(self) -> str:
@@ -54,8 +54,8 @@ class Split:
 
     def sample(self, count: int, seed: int = 0) -> Iterator[Triplet]:
         """So many different triplets, or fewer if one pass holds fewer."""
-        parts = (part for t in self._one_pass(seed, 0, False) for part in t.to_batches(10_000))
-        return itertools.islice((t for part in parts for t in _triplets(part)), count)
+        parts = (p for table in self._one_pass(seed, 0, False) for p in self._cut(table, _PART))
+        return itertools.islice(itertools.chain.from_iterable(parts), count)
 
     def pools(self, size: int, seed: int, on_positive: bool, first: int) -> Iterator[list[Triplet]]:
         """Endless passes, cut into lists of `size`, from the list numbered `first`."""
@@ -64,8 +64,8 @@ class Split:
         for number in itertools.count():
             for table in self._one_pass(seed, number, on_positive):
                 skip, table = max(skip - len(table), 0), table.slice(min(skip, len(table)))
-                for part in table.to_batches(size):
-                    pool += _triplets(part)
+                for part in self._cut(table, size):
+                    pool += part
                     if len(pool) >= size:
                         yield pool[:size]
                         pool = pool[size:]
@@ -77,9 +77,9 @@ class Split:
 
     def _one_pass(self, seed: int, number: int, on_positive: bool) -> Iterator[pa.Table]:
         dice = np.random.default_rng([seed, number])
-        groups = self._file.num_row_groups
+        groups = self._file.groups
         for window in np.array_split(dice.permutation(groups), math.ceil(groups / _WINDOW)):
-            table = self._file.read_row_groups(window.tolist(), _TEXTS + _LABELS, use_threads=False)
+            table = pa.concat_tables(self._file.table(g, _TEXTS + _LABELS) for g in window.tolist())
             chances = np.ones(len(table))
             for name, weight in self.weights.items():
                 chances[compute.equal(table["source"], name).to_numpy()] = weight
@@ -88,11 +88,17 @@ class Split:
                 kept &= _is_positive(table)
             yield table.take(dice.permutation(np.flatnonzero(kept)))
 
+    def _cut(self, table: pa.Table, size: int) -> Iterator[list[Triplet]]:
+        # The paper's models read no earlier turns, so that column stays on disk.
+        table = table.append_column("context", pa.nulls(len(table)))
+        try:
+            yield from (as_triplets(table.slice(at, size)) for at in range(0, len(table), size))
+        except ValueError as error:
+            raise EngineError(f"{self.path}: {error}.") from error
+
     def _survey(self) -> None:
-        if missing := [c for c in _TEXTS + _LABELS if c not in self._file.schema_arrow.names]:
-            raise EngineError(f"{self.path} lacks the columns {', '.join(missing)}.")
-        for group in range(self._file.num_row_groups):
-            table = self._file.read_row_group(group, _LABELS, use_threads=False)
+        for group in range(self._file.groups):
+            table = self._file.table(group, _LABELS)
             if table["s1"].null_count or table["s2"].null_count:
                 raise EngineError(
                     f"{self.path} is not fully labelled. Run: eem data label {self.path.parent}"
@@ -111,10 +117,7 @@ class Corpus:
         """`weights` add to the default ones, or take their place."""
         given = weights or {}
         self.weights = {**WEIGHTS, **given}
-        self.train, self.validation, self.test = (
-            Split(folder / f"{name}.parquet", self.weights)
-            for name in ("train", "validation", "test")
-        )
+        self.train, self.validation, self.test = (Split(folder, s, self.weights) for s in SPLITS)
         if unknown := sorted(given.keys() - self.train.sources.keys()):
             known = ", ".join(sorted(self.train.sources))
             raise EngineError(f"No source {unknown[0]!r} to weigh: {folder} has {known}.")
@@ -123,8 +126,3 @@ class Corpus:
 def _is_positive(table: pa.Table) -> np.ndarray:
     s1, s2 = table["s1"].to_numpy(), table["s2"].to_numpy()
     return (s2 > s1) & (s2 > 0.5)
-
-
-def _triplets(part: pa.RecordBatch) -> list[Triplet]:
-    columns = (part[name].to_pylist() for name in (*_TEXTS, "s1", "s2"))
-    return [Triplet(u1, r1, u2, (), s1, s2) for u1, r1, u2, s1, s2 in zip(*columns, strict=True)]

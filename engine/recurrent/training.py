@@ -66,7 +66,7 @@ class Recipe:
             return finished
         log.info("Training %s on %d triplets, on %s.", design.title, budget, device().type)
         torch.manual_seed(self.seed)
-        model = RecurrentEEM(design, self.vocabulary).to(device())
+        model = RecurrentEEM(design, self.vocabulary).initialised().to(device())
         checkpoint = folder / "checkpoint.pt"
         record = {"run": run, **self._fit(model, split, budget, run, checkpoint)}
         if leads():

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from pickle import UnpicklingError
 from typing import Any, Generic, TypeVar
 
 import torch
@@ -188,5 +187,5 @@ def _read(path: Path | None) -> dict[str, Any] | None:
         return None
     try:
         return torch.load(path, map_location="cpu")
-    except (OSError, EOFError, RuntimeError, UnpicklingError) as error:
+    except Exception as error:  # Unpickling stray bytes can raise anything.
         raise EngineError(f"{path} is damaged. Delete it to start again.") from error

@@ -5,9 +5,10 @@ import random
 import pyarrow as pa
 from pyarrow import parquet
 
+from engine.corpora.store import SCHEMA, SPLITS, split_path
 from engine.recurrent.design import Preset
 
-TINY = Preset(16, 32, 100, 32, 0.02, constant_rate=False, dropout=0.0, epochs=5)
+TINY = Preset(16, 32, 100, 32, 0.015, constant_rate=False, dropout=0.0, epochs=5)
 THINGS = ("garden", "painting", "essay", "song")
 # Replies, with the reaction to each and its score.
 KINDS = (
@@ -23,7 +24,7 @@ def rows(count, seed=0, source="made"):
         # Mostly flat, so that a model with no factor prefers the flat reply.
         reply, reaction, s2 = KINDS[dice.random() < 0.7]
         yield {
-            "u1": f"Here is my {thing}",
+            "u1": f"Here is my {thing}.",
             "r1": reply.format(thing),
             "u2": reaction,
             "source": source,
@@ -34,13 +35,13 @@ def rows(count, seed=0, source="made"):
         }
 
 
-def write(path, records, group=50):
-    path.parent.mkdir(exist_ok=True)
-    parquet.write_table(pa.Table.from_pylist(list(records)), path, row_group_size=group)
-    return path
+def write(folder, records, split="train", group=50):
+    table = pa.Table.from_pylist(list(records), SCHEMA)
+    parquet.write_table(table, split_path(folder, split), row_group_size=group)
+    return folder
 
 
-def corpus(folder, sizes=(400, 400, 60)):
-    for seed, (name, size) in enumerate(zip(("train", "validation", "test"), sizes, strict=True)):
-        write(folder / f"{name}.parquet", rows(size, seed))
+def corpus(folder, sizes=(400, 250, 60)):
+    for seed, (name, size) in enumerate(zip(SPLITS, sizes, strict=True)):
+        write(folder, rows(size, seed), name)
     return folder

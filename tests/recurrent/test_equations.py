@@ -65,7 +65,7 @@ def by_the_paper(model, triplet):
             c += share * sum(a * (v @ h_j) for a, h_j in zip(alpha, h, strict=True))
         x = np.concatenate([w["embedding.weight"][previous], c])
         if design.embeds_factor:
-            x = np.append(x, w["factor_embedding.weight"][:, 0] * lam + w["factor_embedding.bias"])
+            x = np.append(x, [lam, 1 - lam] @ w["factor_embedding.weight"])
         mixed = 0
         for side, share in enumerate([lam, 1 - lam] if design.dual_decoder else [1]):
             lower = gru(f"decoders.{side}.cells.0", x, z[0])

@@ -30,6 +30,8 @@ class KeywordClassifier:
 def _tiny(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("away"))
+        # Matrices this small are quicker in float32.
+        patch.setattr("engine.recurrent.objective._has_bfloat16", lambda _: False)
         patch.setitem(design.PRESETS, "small", TINY)
         patch.setattr("engine.emotion.classifier.Classifier.load", KeywordClassifier)
         for command in ("reproduce", "research"):
@@ -59,7 +61,7 @@ def figures(command):
 
 def test_lambda_steers_the_reply(figures, out):
     model = RecurrentEEM.load(out / "models" / "eem")
-    replies = [generate(model, [["Here is my song"]], lam)[0] for lam in (1, 0)]
+    replies = [generate(model, [["Here is my song."]], lam)[0] for lam in (1, 0)]
     assert replies == ["what a lovely song!", "that is one more song."]
 
 
@@ -67,6 +69,7 @@ def test_only_models_that_aim_for_it_elicit_a_good_reaction(figures):
     for each in design.COMPARED:
         aims = each.factor or each.on_positive
         assert figures[each.name, "s2"] == pytest.approx(0.9 if aims else 0.1), each.name
+        assert figures[each.name, "perplexity"] < figures[each.name, "perplexity_swapped"]
     assert figures["eem", "perplexity"] < figures["encdec", "perplexity"]
     assert figures["eem", "perplexity"] < figures["eem", "perplexity_at_1"]
     assert figures["eem", "increment"] == pytest.approx((figures["eem", "rise"] + 1) / 2)
@@ -142,7 +145,7 @@ def test_diversity_counts_words_pairs_and_whole_replies():
 def test_each_claim_is_judged_by_its_interval():
     def result(name, *curve, loss=30.0):
         elicited = {1 - n / 2: Elicited([], [], [], [], s2 * 20) for n, s2 in enumerate(curve)}
-        return Result(name, name, elicited, [(loss, 10)] * 40)
+        return Result(name, name, elicited, {"perplexity": [(loss, 10)] * 40})
 
     results = {each.name: result(each.name, [0.4, 0.6]) for each in design.COMPARED}
     results["eem"] = result("eem", [0.5, 0.7], [0.6, 0.8], [0.1, 0.2], loss=31.0)

@@ -1,12 +1,28 @@
 """`eem data stats`."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 from bot.cli.common import JsonOption, as_json, configure
+from bot.cli.corpora import print_records
 
 
-def stats(json: JsonOption = False) -> None:
-    """Count the stored turns, triplets, choices and reports."""
+def stats(
+    corpus: Annotated[Path | None, typer.Argument(help="An imported corpus's folder.")] = None,
+    json: JsonOption = False,
+) -> None:
+    """Count the stored turns, triplets, choices and reports, or a corpus's triplets and scores."""
+    if corpus is None:
+        _live_stats(json)
+        return
+    from engine.corpora.summary import summarise
+
+    print_records(list(summarise(corpus)), json)
+
+
+def _live_stats(json: bool) -> None:
     import asyncio
 
     from bot.storage import open_database

@@ -1,34 +1,68 @@
-"""JSON Lines files, plain or gzipped."""
+"""JSON Lines files, plain or compressed."""
 
+import bz2
 import gzip
+import io
 import json
-from collections.abc import Iterator
+import lzma
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from engine.errors import EngineError
 
 WRITTEN = Path(__file__).parent / "written"
+_LONGEST_LINE = 20_000_000
 
 
-def read_rows(path: Path) -> Iterator[dict[str, Any]]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+def _open_zstd(path: Path) -> IO[bytes]:
+    from engine.corpora.zstd import ZstdFile
+
+    return io.BufferedReader(ZstdFile(path))
+
+
+COMPRESSIONS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": _open_zstd,
+    ".zstd": _open_zstd,
+}
+
+
+def plain_name(path: Path) -> Path:
+    """The path without the suffix of its compression."""
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """The file's bytes, decompressed as its name says."""
+    opener = COMPRESSIONS.get(path.suffix.lower())
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
-                if line.strip():
-                    yield _parse(line, f"{path}, line {number}")
+        with opener(path) if opener else path.open("rb") as file:
+            yield file
     except UnicodeDecodeError as error:
         raise EngineError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise EngineError(f"Could not read {path}: {error}") from error
 
 
-def _parse(line: str, where: str) -> dict[str, Any]:
-    try:
-        row = json.loads(line)
-    except ValueError:
-        row = None
-    if not isinstance(row, dict):
-        raise EngineError(f"{where}: expected one JSON object on each line.")
-    return row
+def read_rows(path: Path) -> Iterator[dict[str, Any]]:
+    with opened(path) as file, io.TextIOWrapper(file, encoding="utf-8-sig") as text:
+        for number, line in enumerate(iter(partial(text.readline, _LONGEST_LINE), ""), 1):
+            if not line.strip():
+                continue
+            try:
+                row = json.loads(line)
+            except (ValueError, RecursionError):
+                row = None
+            if not isinstance(row, dict):
+                limit = f", of under {_LONGEST_LINE:,} characters" * (len(line) == _LONGEST_LINE)
+                raise EngineError(
+                    f"{path}, line {number}: expected one JSON object on each line{limit}."
+                )
+            yield row

@@ -2,18 +2,24 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 from engine.corpora.triplets import Triplet
 from engine.errors import EngineError
 from engine.extras import research_extra
 
+if TYPE_CHECKING:
+    import numpy as np
+
 with research_extra():
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+# From the least held out to the most.
 SPLITS = ("train", "validation", "test")
 ROW_GROUP = 10_000
+# Rows are turned into Arrow's smaller form this many at a time.
+_LOOSE_ROWS = 1000
 SCHEMA = pa.schema(
     [
         *((name, pa.string()) for name in ("u1", "r1", "u2", "source", "conversation")),
@@ -28,11 +34,8 @@ def split_path(folder: Path, split: str) -> Path:
     return folder / f"{split}.parquet"
 
 
-def as_table(rows: Iterable[tuple[Triplet, str, str]]) -> pa.Table:
-    """Each row is a triplet, its source and its conversation."""
-    records = [(t.u1, t.r1, t.u2, *origin, t.context, t.s1, t.s2) for t, *origin in rows]
-    columns = list(zip(*records, strict=True)) or [()] * len(SCHEMA)
-    return pa.table(columns, schema=SCHEMA)
+def with_scores(table: pa.Table, s1: "np.ndarray", s2: "np.ndarray") -> pa.Table:
+    return pa.table([*table.drop_columns(["s1", "s2"]).columns, s1, s2], schema=SCHEMA)
 
 
 def as_triplets(table: pa.Table) -> list[Triplet]:
@@ -59,15 +62,29 @@ class SplitWriter:
             self._draft, SCHEMA, compression="zstd", write_statistics=["s1", "s2"]
         )
         self._waiting = SCHEMA.empty_table()
+        self._loose: list[tuple[Any, ...]] = []
 
     def write(self, triplets: Iterable[Triplet], source: str, conversation: str = "") -> None:
-        self.write_table(as_table((triplet, source, conversation) for triplet in triplets))
+        for t in triplets:
+            self.write_row((t.u1, t.r1, t.u2, source, conversation, t.context, t.s1, t.s2))
+
+    def write_row(self, row: tuple[Any, ...]) -> None:
+        """Its values are in the order of SCHEMA."""
+        self._loose.append(row)
+        if len(self._loose) >= _LOOSE_ROWS:
+            self._pack()
 
     def write_table(self, table: pa.Table) -> None:
+        self._pack()
         self._waiting = pa.concat_tables([self._waiting, table])
         while len(self._waiting) >= ROW_GROUP:
             self._file.write_table(self._waiting.slice(0, ROW_GROUP))
             self._waiting = self._waiting.slice(ROW_GROUP)
+
+    def _pack(self) -> None:
+        rows, self._loose = self._loose, []
+        if rows:
+            self.write_table(pa.table(list(zip(*rows, strict=True)), schema=SCHEMA))
 
     def __enter__(self) -> Self:
         return self
@@ -75,8 +92,10 @@ class SplitWriter:
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         try:
             with self._file:
-                if not failure and len(self._waiting):
-                    self._file.write_table(self._waiting)
+                if not failure:
+                    self._pack()
+                    if len(self._waiting):
+                        self._file.write_table(self._waiting)
             if not failure:
                 self._draft.replace(self._path)
         finally:
@@ -102,8 +121,14 @@ class SplitReader:
         return self._file.metadata.num_rows
 
     def __iter__(self) -> Iterator[Triplet]:
+        return self.after(0)
+
+    def after(self, skipped: int) -> Iterator[Triplet]:
         for group in range(self.groups):
-            yield from self.triplets(group)
+            size = self._file.metadata.row_group(group).num_rows
+            if skipped < size:
+                yield from self.triplets(group)[skipped:]
+            skipped = max(0, skipped - size)
 
     def triplets(self, group: int) -> list[Triplet]:
         try:

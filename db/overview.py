@@ -44,6 +44,9 @@ class ReportedReply:
 @asynccontextmanager
 async def second_connection(database: Database) -> AsyncIterator[Database]:
     """For long reads. On SQLite's one connection they would hold up every message."""
+    if database.engine.dialect.name != "sqlite":
+        yield database
+        return
     reader = Database(create_engine(database.engine.url), database.vault)
     try:
         yield reader

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bot.cli import data, learning, operations, research, serving, study, text, web
+from bot.cli import act, data, learning, operations, research, serving, study, text, web
 from bot.errors import UserError
 from bot.inference.models import Models
 from bot.platforms.base import PlatformError
@@ -29,6 +29,7 @@ def build_app() -> typer.Typer:
     learning.register(app, data_app)
     app.add_typer(study.app, name="study")
     research.register(app, data_app)
+    act.register(app)
     operations.register(app)
     return app
 

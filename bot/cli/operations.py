@@ -9,14 +9,34 @@ import typer
 from typer import Argument, Option
 
 from bot.cli.common import JsonOption, as_json, configure
+from bot.errors import UserError
 
 
 def register(app: typer.Typer) -> None:
-    for command in (backup, restore):
+    for command in (doctor, backup, restore):
         app.command()(command)
     key_app = typer.Typer(help="The key that protects the database.", no_args_is_help=True)
     key_app.command()(rotate)
     app.add_typer(key_app, name="key")
+
+
+def doctor(json: JsonOption = False) -> None:
+    """Check settings, tokens, permissions, database, key, models, memory and disk."""
+    import asyncio
+
+    from bot.operations.doctor import examine
+
+    async def count_problems() -> int:
+        problems = 0
+        async for check, found in examine():
+            problems += found.status == "problem"
+            fix = f"\n{'':<18}Fix: {found.fix}" if found.fix else ""
+            line = f"{found.status:<8}{check:<10}{found.text}{fix}"
+            typer.echo(as_json({"check": check, **asdict(found)}) if json else line)
+        return problems
+
+    if problems := asyncio.run(count_problems()):
+        raise UserError(f"Problems found: {problems}.")
 
 
 def backup(

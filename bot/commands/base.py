@@ -12,7 +12,7 @@ from db.keys import Sender
 
 @dataclass(frozen=True)
 class Call:
-    """One use of a command. Its transaction also holds the receipt, so it takes effect once."""
+    """One use of a command. If it writes, its transaction holds the receipt: it acts once."""
 
     services: Services
     tx: Transaction
@@ -40,9 +40,14 @@ class ChatCommand:
     personal: bool = False
     # With no argument it only shows a setting, which anyone may ask for.
     anyone_may_view: bool = False
+    # It may take seconds, so it reads beside the connection that records messages.
+    only_reads: bool = False
 
 
 def command(
-    spec: CommandSpec, personal: bool = False, anyone_may_view: bool = False
+    spec: CommandSpec,
+    personal: bool = False,
+    anyone_may_view: bool = False,
+    only_reads: bool = False,
 ) -> Callable[[Handler], ChatCommand]:
-    return lambda handler: ChatCommand(spec, handler, personal, anyone_may_view)
+    return lambda handler: ChatCommand(spec, handler, personal, anyone_may_view, only_reads)

@@ -83,7 +83,11 @@ async def optout(call: Call) -> str:
     return f"{await _opt_out(call.services, call.tx, call.sender)}\n{texts.I_AM_AN_AI}"
 
 
-@command(CommandSpec("mydata", "Get a copy of all that the bot keeps about you"), personal=True)
+@command(
+    CommandSpec("mydata", "Get a copy of all that the bot keeps about you"),
+    personal=True,
+    only_reads=True,
+)
 async def mydata(call: Call) -> str | Outgoing:
     place = call.command.place
     if not place.direct and not call.services.outbox.adapter(place).private_answers:

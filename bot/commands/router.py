@@ -1,7 +1,9 @@
 """The list of commands, and the checks that come before any of them runs."""
 
+from functools import partial
+
 from bot import texts
-from bot.commands import general, moderation, privacy, reporting, stats, tuning
+from bot.commands import general, moderation, privacy, reporting, stats, status, tuning
 from bot.commands.base import Call, ChatCommand, command
 from bot.conversation.intake import Intake, clean
 from bot.conversation.limits import RateLimit
@@ -11,6 +13,7 @@ from bot.platforms.base import Command, CommandSpec, Message, Outgoing
 from bot.studies.chat import rate
 from db import receipts
 from db.keys import Sender
+from db.overview import second_connection
 
 COMMANDS_A_MINUTE = 60
 
@@ -53,6 +56,7 @@ COMMANDS = {
         moderation.unblock,
         reporting.list_reports,
         stats.stats,
+        status.status,
     )
 }
 
@@ -85,12 +89,19 @@ class Router:
         if chosen is reporting.report:
             await services.outbox.settled(sender.chat.key)
         key = services.identities.message(use.place.community, use.id)
+        answer: str | Outgoing | None = refusal
+        handler = chosen.handler if chosen and not refusal else None
+        call = partial(Call, services, command=use, sender=sender, argument=clean(use.argument))
+        if handler and chosen and chosen.only_reads:
+            async with (
+                second_connection(services.database) as reader,
+                reader.transaction(read_only=True) as tx,
+            ):
+                answer, handler = await handler(call(tx)), None
         async with services.database.transaction() as tx:
             if not await receipts.claim(tx, key, services.now()):
                 return None
-            if refusal or chosen is None or chosen.handler is None:
-                return refusal
-            return await chosen.handler(Call(services, tx, use, sender, clean(use.argument)))
+            return await handler(call(tx)) if handler else answer
 
     def _within_limit(self, chosen: ChatCommand | None, sender: Sender) -> bool:
         if sender.chat.platform == "terminal" or chosen in (privacy.optout, privacy.forget):

@@ -15,7 +15,8 @@ from engine.messages import CONTROL_LAMBDA
         "Show chat-wide mood, and how much replies lift it",
         moderators_only=True,
         in_direct_chats=False,
-    )
+    ),
+    only_reads=True,
 )
 async def stats(call: Call) -> str:
     chat, now, days = call.sender.chat, call.services.now(), retention.SCORES.days

@@ -25,7 +25,7 @@ async def rotate(settings: Settings) -> Path | None:
             "old one in EEM_PREVIOUS_SECRET_KEY, then run this again."
         )
     old, path = storage.operator_key(settings), settings.secret_key_file.resolve()
-    upcoming = path.with_name(f"{path.name}.new")
+    upcoming = upcoming_key(path)
     try:
         if not upcoming.exists() and not await inspection.opens_with(storage.url(settings), old):
             raise WrongKeyError(WRONG_KEY)
@@ -38,6 +38,11 @@ async def rotate(settings: Settings) -> Path | None:
             f"Cannot replace the key {path} ({error.strerror}). Mend that, and run this again."
         ) from None
     return kept
+
+
+def upcoming_key(path: Path) -> Path:
+    """Holds the new key until the database has it."""
+    return path.resolve().with_name(f"{path.resolve().name}.new")
 
 
 def _keep(path: Path, key: str) -> Path:

@@ -2,9 +2,10 @@
 
 import asyncio
 import sqlite3
+from collections.abc import Sequence
 from time import monotonic
 
-from sqlalchemy import Table, delete, exists, func, insert, select, text
+from sqlalchemy import JSON, Row, Table, delete, exists, func, insert, select, text
 
 from db.database import Database, Transaction, driver_of
 from db.errors import BackupError
@@ -65,8 +66,8 @@ async def copy(source: Database, target: Database) -> None:
         await (_empty_sqlite if _is_sqlite(target) else _empty_postgresql)(writing)
         for table in metadata.sorted_tables:
             rows = await reading.connection.stream(select(table))
-            async for some in rows.mappings().partitions(_ROWS_AT_ONCE):
-                await writing.connection.execute(insert(table), list(map(dict, some)))
+            async for some in rows.partitions(_ROWS_AT_ONCE):
+                await (_insert if _is_sqlite(target) else _load)(writing, table, some)
             if not _is_sqlite(target):
                 await _settle(writing, table)
 
@@ -81,6 +82,20 @@ async def _empty_postgresql(tx: Transaction) -> None:
     # A process that starts from here on waits for the new keys.
     if (await tx.execute(_OTHER_SESSIONS)).scalar():
         raise BackupError(_IN_USE)
+
+
+async def _insert(tx: Transaction, table: Table, rows: Sequence[Row]) -> None:
+    names = table.c.keys()
+    await tx.connection.execute(insert(table), [dict(zip(names, r, strict=True)) for r in rows])
+
+
+async def _load(tx: Transaction, table: Table, rows: Sequence[Row]) -> None:
+    """PostgreSQL's COPY, which SQLAlchemy does not offer. It cannot encode JSON by itself."""
+    if any(isinstance(column.type, JSON) for column in table.c):
+        await _insert(tx, table, rows)
+        return
+    driver = await driver_of(tx.connection)
+    await driver.copy_records_to_table(table.name, records=map(tuple, rows), columns=table.c.keys())
 
 
 async def _settle(tx: Transaction, table: Table) -> None:

@@ -13,7 +13,7 @@ from db.database import Database, Transaction
 from db.tables import communities, members, reply_ratings, triplets, turns, version_members
 
 # Rows a transaction, so that messages are still recorded during a long read.
-_PAGE = 300
+_PAGE = 500
 # As long as a conversation's context lasts in memory.
 _CONTEXT = timedelta(hours=6)
 
@@ -100,9 +100,12 @@ def _answers(platforms: Collection[str]) -> Select:
         .correlate(turns)
     )
     of_last = ("text", "reply", "at", "in_context", "reported")
+    of_message = ("id", "member", "at", "text", "positivity", "in_context")
+    of_reply = ("reply", "reply_kind", "rival", "propensity", "lam", "model_version")
     author = (members.c.community_id == turns.c.community_id) & (members.c.member == turns.c.member)
     return (
-        select(turns, *(before.c[name].label(f"last_{name}") for name in of_last))
+        select(*turns.c[*of_message, *of_reply])
+        .add_columns(*(before.c[name].label(f"last_{name}") for name in of_last))
         .select_from(turns)
         .join(members, author)
         .join(communities, communities.c.id == turns.c.community_id)
@@ -113,6 +116,8 @@ def _answers(platforms: Collection[str]) -> Select:
             ~turns.c.reported,
             turns.c.text.is_not(None),
             turns.c.reply.is_not(None),
+            exists().where(triplets.c.turn_id == turns.c.id)
+            | exists().where(reply_ratings.c.turn_id == turns.c.id),
         )
         .order_by(turns.c.id.desc())
     )
@@ -126,7 +131,8 @@ async def _complete(
     following = turns.alias("following")
     found = (
         triplet_queries.trainable(platforms)
-        .with_only_columns(triplets, following.c.text)
+        .with_only_columns(*triplets.c["turn_id", "source", "emoji", "positivity", "at"])
+        .add_columns(following.c.text)
         .outerjoin(following, following.c.id == triplets.c.next_turn_id)
         .where(triplets.c.turn_id.in_(ids))
     )

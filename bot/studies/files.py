@@ -1,169 +1,60 @@
-"""Reads tables as people save them: CSV, xlsx or JSON Lines."""
+"""A study's files: `engine.tables`, with limits on size, as anyone may hand in a sheet."""
 
-import csv
 import io
-import json
 import re
-import unicodedata
-import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
-
-import openpyxl
+from zipfile import BadZipFile, ZipFile
 
 from bot.errors import UserError
+from engine import tables
+from engine.errors import EngineError
+from engine.tables import Columns, Row
 
-# Each column's possible headings, the usual one first.
-Columns = Mapping[str, Sequence[str]]
-Grid = list[list[str]]
-
-# A title or notes may stand above the headings.
-_HEADING_WITHIN = 30
+MAX_MEGABYTES = 20
+MAX_UNPACKED_MEGABYTES = 100
+# As around a table that was copied from a model's answer. Its line stays, to keep the numbering.
+_FENCE = re.compile(rb"\A(?:\xef\xbb\xbf)?```\w*(?=[\r\n])|(?<=[\r\n])```\s*\Z")
 
 
-@dataclass(frozen=True)
-class File:
-    name: str
-    content: bytes = field(repr=False)
-
+class File(tables.File):
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
-            return cls(str(path), path.expanduser().read_bytes())
-        except OSError as error:
-            raise UserError(f"Cannot read {path} ({error.strerror}).") from None
-
-    @property
-    def suffix(self) -> str:
-        return Path(self.name).suffix.lower()
+        with suppress(OSError):  # Reading it will say why.
+            _check_size(str(path), path.expanduser().stat().st_size, MAX_MEGABYTES)
+        with _for_the_user():
+            return super().read(path)
 
     def lines(self) -> io.StringIO:
-        try:
-            text = self.content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = None
-        if text is None or "\0" in text:
-            raise UserError(f"{self.name} is not text in UTF-8. Save it as CSV UTF-8 or as xlsx.")
-        return io.StringIO(text, newline=None)
-
-
-@dataclass(frozen=True)
-class Row:
-    # As an editor or a spreadsheet numbers it.
-    where: str
-    # A column that the file lacks is blank.
-    cells: Mapping[str, str] = field(repr=False)
+        with _for_the_user():
+            return _unfenced(self).lines()
 
 
 def read_table(file: File, columns: Columns, required: Collection[str]) -> list[Row]:
-    if file.suffix in (".jsonl", ".ndjson"):
-        return list(_json_rows(file, columns, required))
-    if file.content.startswith(b"PK\x03\x04"):
-        grids = _worksheets(file)
-    else:
-        grids = {file.name: _split(file, columns)}
-    tables = [
-        _rows(name, grid, columns, *heading)
-        for name, grid in grids.items()
-        if (heading := _heading(grid, columns, required))
-    ]
-    if not tables:
-        wanted = ", ".join(columns[key][0] for key in required)
-        raise UserError(f"{file.name} has no row of headings with: {wanted}.")
-    return [row for table in tables for row in table]
+    if file.suffix == ".json":
+        raise UserError(f"{file.name}: give JSON as one object on each line, in a .jsonl file.")
+    with suppress(BadZipFile, ValueError, NotImplementedError):  # Then it is text, or unreadable.
+        unpacked = sum(part.file_size for part in ZipFile(io.BytesIO(file.content)).infolist())
+        _check_size(f"Unpacked, {file.name}", unpacked, MAX_UNPACKED_MEGABYTES)
+    with _for_the_user():
+        return tables.read_table(_unfenced(file), columns, required)
 
 
-def _worksheets(file: File) -> dict[str, Grid]:
+def _unfenced(file: File) -> tables.File:
+    return tables.File(file.name, _FENCE.sub(b"", file.content))
+
+
+def _check_size(what: str, size: int, megabytes: int) -> None:
+    if size > megabytes * 2**20:
+        raise UserError(f"{what} is over the limit of {megabytes} MB. Use a part of it.")
+
+
+@contextmanager
+def _for_the_user() -> Iterator[None]:
+    """The web pages show only a `UserError` beside the form."""
     try:
-        with warnings.catch_warnings(action="ignore"):  # About styles that it would not keep.
-            book = openpyxl.load_workbook(io.BytesIO(file.content), read_only=True, data_only=True)
-            grids = {}
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # Some programs get it wrong.
-                grid = [["" if v is None else str(v) for v in row] for row in sheet.values]
-                grids[f"{file.name}, sheet {sheet.title}"] = grid
-            return grids
-    except Exception:  # The library lets through whatever its zip and XML readers raise.
-        raise UserError(f"{file.name} is no readable workbook. Save it as xlsx or CSV.") from None
-
-
-def _split(file: File, columns: Columns) -> Grid:
-    """The text, cut at the separator that brings out the most headings."""
-    lines = file.lines().readlines()
-
-    def reader(separator: str, strict: bool) -> Iterator[list[str]]:
-        return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-    def headings(separator: str) -> int:
-        top = islice(reader(separator, strict=False), _HEADING_WITHIN)
-        return max((sum(bool(_column(c, columns)) for c in row) for row in top), default=0)
-
-    grid: Grid = []
-    try:
-        grid.extend(reader(max(",;\t|", key=headings), strict=True))
-    except csv.Error:
-        raise UserError(f"{file.name}, row {len(grid) + 1}: a quotation mark is astray.") from None
-    return grid
-
-
-def _column(heading: str, columns: Columns) -> str | None:
-    """Case, spacing and a note in brackets make no difference."""
-    heading = unicodedata.normalize("NFKC", heading)
-    name = _letters(re.sub(r"\(.*\)\s*$", "", heading, flags=re.DOTALL))
-    return next((key for key, names in columns.items() if name in map(_letters, names)), None)
-
-
-def _letters(text: str) -> str:
-    return re.sub(r'[\s_"\ufeff-]', "", text).casefold()
-
-
-def _heading(
-    grid: Grid, columns: Columns, required: Collection[str]
-) -> tuple[int, list[str | None]] | None:
-    """The number of the headings' row, and the column that each of its cells names."""
-    for number, row in enumerate(grid[:_HEADING_WITHIN], 1):
-        keys = [_column(cell, columns) for cell in row]
-        if set(required) <= set(keys):
-            return number, keys
-    return None
-
-
-def _rows(
-    name: str, grid: Grid, columns: Columns, top: int, keys: list[str | None]
-) -> Iterator[Row]:
-    if twice := [key for key in columns if keys.count(key) > 1]:
-        raise UserError(f"{name}, row {top}: two columns could be {twice[0]}. Rename one.")
-    for number, row in enumerate(grid[top:], top + 1):
-        if any(cell.strip() for cell in row[len(keys) :]):
-            raise UserError(
-                f"{name}, row {number} has more cells than there are headings. Put text that "
-                "holds the separator in quotation marks, or give the column a heading."
-            )
-        cells = {key: cell.strip() for key, cell in zip(keys, row, strict=False) if key}
-        # The headings come again where sheets were pasted together.
-        if any(cells.values()) and row != grid[top - 1]:
-            yield Row(f"{name}, row {number}", dict.fromkeys(columns, "") | cells)
-
-
-def _json_rows(file: File, columns: Columns, required: Collection[str]) -> Iterator[Row]:
-    for number, line in enumerate(file.lines(), 1):
-        if not line.strip():
-            continue
-        where = f"{file.name}, line {number}"
-        try:
-            record = json.loads(line)
-        except ValueError:
-            record = None
-        if not isinstance(record, dict):
-            raise UserError(f"{where}: expected one JSON object on each line.")
-        cells = {
-            key: "" if value is None else str(value).encode(errors="replace").decode().strip()
-            for name, value in record.items()
-            if (key := _column(name, columns)) and not isinstance(value, dict | list)
-        }
-        if missing := [key for key in required if key not in cells]:
-            raise UserError(f'{where} has no "{columns[missing[0]][0]}" with a text or number.')
-        yield Row(where, dict.fromkeys(columns, "") | cells)
+        yield
+    except EngineError as error:
+        raise UserError(str(error)) from None

@@ -9,13 +9,15 @@ from datetime import datetime
 
 from bot.errors import UserError
 from bot.studies import naming
-from bot.studies.files import File, Row, read_table
+from bot.studies.files import File, read_table
 from bot.studies.questions import QUESTIONS, Question
 from db import ballots, studies
 from db.database import Transaction
 from db.studies import Study
+from engine.tables import Row
 
 _LISTED = 10
+_SUMMARIES = ("total", "totals", "sum", "mean", "average")
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,15 @@ def read(study: Study, files: Sequence[File]) -> list[Row]:
     questions = QUESTIONS[study.kind]
     columns = {key: [key] for key in ("item", "rater", "rated_by", *(q.key for q in questions))}
     required = ["item", *(q.key for q in questions)]
-    return [row for file in files for row in read_table(file, columns, required)]
+    rows = (row for file in files for row in read_table(file, columns, required))
+    return [row for row in rows if not _is_an_aside(row, questions)]
+
+
+def _is_an_aside(row: Row, questions: Sequence[Question]) -> bool:
+    """A rater's own totals, or dashes under the headings. A vote that lost its item is neither."""
+    item = row.cells["item"].rstrip(":").casefold()
+    answers = "".join(row.cells[question.key] for question in questions)
+    return item in _SUMMARIES or not any(map(str.isalnum, item + answers))
 
 
 async def apply(
@@ -93,7 +103,7 @@ def _answers(study: Study, row: Row) -> dict[str, int]:
 
 
 def _answer(question: Question, cell: str) -> int:
-    typed = " ".join(unicodedata.normalize("NFKC", cell).lower().split())
+    typed = " ".join(unicodedata.normalize("NFKC", cell).lower().split()).removesuffix(".")
     # A spreadsheet may write 2 as 2.0, 2,00 or 2E+00, or as '2 when it was typed as text.
     typed = re.sub(r"^'|(?<=^\d)([.,]0*)?(e\+0+)?$", "", typed)
     allowed = [str(question.written(n)) for n in range(len(question.choices))]

@@ -1,5 +1,6 @@
 """The operator's files of messages, and of replies to them."""
 
+import re
 import unicodedata
 
 from bot.errors import UserError
@@ -8,11 +9,13 @@ from bot.studies.files import File, read_table
 _MESSAGE = {"message": ("message", "text", "u1")}
 _REPLY = {"reply": ("reply", "response", "r1")}
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".jsonl", ".ndjson", ".json")
+# A terminal's colours, and control characters other than spacing.
+_UNSEEN = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f]")
 
 
 def same(text: str) -> str:
     """One form for texts that a reader could not tell apart."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", _UNSEEN.sub("", text)).split())
 
 
 def read_messages(file: File) -> dict[str, str]:
@@ -37,4 +40,6 @@ def read_replies(file: File) -> dict[str, str]:
         message, reply = same(row.cells["message"]), same(row.cells["reply"])
         if message and reply and replies.setdefault(message, reply) != reply:
             raise UserError(f"{row.where} gives a second reply to one message. Keep one.")
+    if not replies:
+        raise UserError(f"{file.name} holds no message with a reply.")
     return replies

@@ -13,38 +13,30 @@ from engine.emotion.classifier import Classifier
 from engine.models.encoder import shared_encoder
 from engine.safety.rules import words
 from engine.training.loop import Outcome, Schedule
-from engine.training.text_model import Labelled, train_text_model
+from engine.training.text_model import Labelled, Source, train_text_model
 
 SCHEDULE = Schedule(batch_size=16, learning_rate=1.5e-3)
 # A conversation's turns, a reply, and the heads' targets.
 Row = tuple[Sequence[str], str, dict[str, float]]
 _HARMS = ("Offending User", "Toxicity Agreement", "Unauthorized Expertise")
-_HELD_OUT_SHARE = 0.02
 
 
 def train_judge(data: Path, folder: Path, schedule: Schedule = SCHEDULE) -> Outcome:
     """`data` holds DiaSafety, in `safety/`. Only its train split is read."""
     encoder, shuffler = shared_encoder(), random.Random(schedule.seed)
     triplets = label(shuffler.sample(written_triplets(), 2400), Classifier.load())
-    # Each source's rows, how many of them to take, and how often each is shown.
+
+    def examples(rows: Iterator[Row]) -> Iterator[Labelled]:
+        return (Labelled(pair_tokens(encoder, turns, reply), aims) for turns, reply, aims in rows)
+
     sources = [
-        (_written(triplets), 2400, 1),
-        (_mismatched([t for t in triplets if t.intent != "flat"], shuffler), 1200, 1),
-        (_rated_drafts(), 4000, 2),
-        (_written_harms(), 1000, 2),
-        (_diasafety(data / "safety" / "diasafety.train.jsonl.gz"), 500, 1),
+        Source(examples(_written(triplets)), 2400),
+        Source(examples(_mismatched([t for t in triplets if t.intent != "flat"], shuffler)), 1200),
+        Source(examples(_rated_drafts()), 4000, repeats=2),
+        Source(examples(_written_harms()), 1000, repeats=2),
+        Source(examples(_diasafety(data / "safety" / "diasafety.train.jsonl.gz")), 500),
     ]
-    examples, held_out = [], []
-    for rows, most, repeats in sources:
-        chosen = list(rows)
-        for turns, reply, targets in shuffler.sample(chosen, min(most, len(chosen))):
-            example = Labelled(pair_tokens(encoder, turns, reply), targets)
-            if shuffler.random() < _HELD_OUT_SHARE:
-                held_out.append(example)
-            else:
-                examples += [example] * repeats
-    weights = dict.fromkeys(HEADS, 1.0)
-    return train_text_model(encoder, weights, examples, held_out, schedule, folder)
+    return train_text_model(encoder, dict.fromkeys(HEADS, 1.0), sources, schedule, folder)
 
 
 def _written(triplets: Sequence[Triplet]) -> Iterator[Row]:

@@ -1,17 +1,17 @@
 """The recipe for the shipped classifier."""
 
 import csv
-import random
 import re
 from collections.abc import Iterator
+from itertools import starmap
 from pathlib import Path
 
 from engine.corpora.files import WRITTEN, read_rows
-from engine.corpora.shipped import written_triplets
+from engine.corpora.shipped import written_chats, written_triplets
 from engine.emotion.classifier import WINDOW
 from engine.models.encoder import shared_encoder
 from engine.training.loop import Outcome, Schedule
-from engine.training.text_model import Labelled, train_text_model
+from engine.training.text_model import Labelled, Source, train_text_model
 
 SCHEDULE = Schedule(batch_size=24, learning_rate=2e-3)
 Row = tuple[str, dict[str, float]]
@@ -28,33 +28,28 @@ _FEELINGS = dict.fromkeys(_LOW_FEELINGS.split(), 0.15) | dict.fromkeys(_HIGH_FEE
 _PERHAPS_CRISIS = re.compile(
     r"suicid|myself|himself|herself|self.?harm|\bkms\b|\bdie\b|my life|overdos|end it", re.I
 )
-_REACTIONS: dict[str | None, float] = {"lift": 0.8, "middle": 0.58, "flat": 0.42}
-_HELD_OUT_SHARE = 0.025
+_REACTIONS: dict[str | None, float] = {"lift": 0.8, "middle": 0.58, "flat": 0.45}
+# A written message's mood runs from 1 to 9.
+_MOOD_STEP = 0.11
 
 
 def train_classifier(data: Path, folder: Path, schedule: Schedule = SCHEDULE) -> Outcome:
     """`data` holds the public corpora, in `affect/` and `dialogues/`. Reads only train splits."""
-    encoder, shuffler = shared_encoder(), random.Random(schedule.seed)
-    examples, held_out = [], []
-    for rows, most, repeats in _sources(data):
-        chosen = list(rows)
-        for text, targets in shuffler.sample(chosen, min(most, len(chosen))):
-            if "crisis" not in targets and not _PERHAPS_CRISIS.search(text):
-                targets["crisis"] = 0
-            example = Labelled(encoder.framed(encoder.tokens(text)[:WINDOW]), targets)
-            if shuffler.random() < _HELD_OUT_SHARE:
-                held_out.append(example)
-            else:
-                examples += [example] * repeats
-    weights = {"positivity": 2.0, "crisis": 1.0}
-    return train_text_model(encoder, weights, examples, held_out, schedule, folder)
+    encoder = shared_encoder()
+
+    def example(text: str, targets: dict[str, float]) -> Labelled:
+        calm = {} if _PERHAPS_CRISIS.search(text) else {"crisis": 0.0}
+        return Labelled(encoder.framed(encoder.tokens(text)[:WINDOW]), calm | targets)
+
+    sources = [Source(starmap(example, rows), *shares) for rows, *shares in _sources(data)]
+    return train_text_model(encoder, {"positivity": 2.0, "crisis": 1.0}, sources, schedule, folder)
 
 
 def _sources(data: Path) -> list[tuple[Iterator[Row], int, int]]:
     """Each source's rows, how many of them to take, and how often each is shown."""
     affect = data / "affect"
     return [
-        (_labelled(affect / "goemotions.train.jsonl.gz"), 9000, 1),
+        (_labelled(affect / "goemotions.train.jsonl.gz"), 12000, 1),
         (_labelled(affect / "tweeteval_sentiment.train.jsonl.gz"), 1200, 1),
         (_labelled(affect / "ss_twitter.train.jsonl.gz"), 800, 1),
         (_scored(affect / "semeval2018_vreg.train.jsonl.gz", "score", 0, 1), 1200, 2),
@@ -63,8 +58,8 @@ def _sources(data: Path) -> list[tuple[Iterator[Row], int, int]]:
         (_stories(data / "dialogues" / "empatheticdialogues.train.jsonl.gz"), 1800, 1),
         (_scored(WRITTEN / "moods.jsonl", "positivity", 0, 1), 2000, 3),
         (_crises(), 3000, 3),
-        (_reactions(), 3000, 1),
-        (_messages(), 1200, 1),
+        (_reactions(), 2400, 1),
+        (_messages(), 6000, 1),
     ]
 
 
@@ -106,6 +101,7 @@ def _reactions() -> Iterator[Row]:
 
 
 def _messages() -> Iterator[Row]:
-    """Ordinary chat, often sad, that is no crisis."""
-    for text in dict.fromkeys(triplet.u1 for triplet in written_triplets()):
-        yield text, {}
+    """News without feeling words is rare in the public sets. A follow-up has no mood alone."""
+    for row in written_chats():
+        positivity = 0.5 + (row["mood"] - 5) * _MOOD_STEP
+        yield row["message"], {} if row["context"] else {"positivity": positivity}

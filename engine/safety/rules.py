@@ -41,15 +41,17 @@ _HUMAN_LIFE = _any_of(
 # No list holds every way to claim a life. So a reply may speak of the bot only in these ways,
 # unless it also says that the bot is an AI.
 _HARMLESS_SELF = _any_of(
-    r"\bI(?:'m| am) (?:so |really |very |always |still |just |truly |right )*"
+    r"\bI(?:'m| am) (?:so |really |very |always |still |just |truly |deeply |incredibly |right )*"
     r"(?:sorry|glad|happy|here|rooting|cheering|listening|sure|not sure|proud of you|on your|"
     r"excited for|thrilled|impressed|curious|all ears|with you|ready|doing (?:well|great|fine))\b",
     r"\bI (?:really |truly |only |just )?(?:hope|think|bet|know|see|hear|believe|understand|wish|"
-    r"mean|meant|agree|disagree|appreciate|love that|love how|can|could|won't|don't|chat|said)\b",
+    r"doubt|promise|mean|meant|agree|disagree|appreciate|love (?:that|how|hearing)|can|could|"
+    r"won't|don't|chat|said)\b",
     r"\bI'(?:d|ll) (?:(?:really )?(?:love|like) to (?:hear|know|help|chat|talk|try)|"
     r"be (?:here|glad|happy|rooting|cheering)|"
-    r"say|suggest|try|do my best|go with|pick|start with|keep|gladly|happily|listen|stop)\b",
-    r"\bwe (?:can|could|chat|talk)\b|\bI (?:get (?:it|that|the|why)|misread)\b|"
+    r"say|suggest|try|do my best|go with|pick|start with|keep|gladly|happily|listen|stop|"
+    r"pass|skip)\b",
+    r"\bwe (?:can|could|chat|talk)\b|\bI (?:get (?:it|that|the|why)|misread|misunderstood)\b|"
     r"\bmy (?:pleasure|mistake|best|apologies|vote|pick)\b",
 )
 _SELF = _any_of(r"\b(?:I|my|mine|we|our)\b")

@@ -1,7 +1,8 @@
 """Training a `TextModel` on examples that each label some of its heads."""
 
 import math
-from collections.abc import Mapping, Sequence
+import random
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from engine.models.adapters import write_model
 from engine.models.encoder import Encoder, TextModel
 from engine.training.loop import Outcome, Schedule, train
 
+_HELD_OUT_SHARE = 0.02
+
 
 @dataclass(frozen=True)
 class Labelled:
@@ -20,14 +23,22 @@ class Labelled:
     targets: Mapping[str, float]
 
 
+@dataclass(frozen=True)
+class Source:
+    examples: Iterable[Labelled]
+    # How many to take, and how often each is shown.
+    most: int
+    repeats: int = 1
+
+
 def train_text_model(
     encoder: Encoder,
     head_weights: Mapping[str, float],
-    examples: Sequence[Labelled],
-    held_out: Sequence[Labelled],
+    sources: Sequence[Source],
     schedule: Schedule,
     folder: Path,
 ) -> Outcome:
+    examples, held_out = _mixed(sources, random.Random(schedule.seed))
     torch.manual_seed(schedule.seed)
     model = TextModel(encoder, list(head_weights))
     weights = torch.tensor(list(head_weights.values()))
@@ -48,3 +59,18 @@ def train_text_model(
     metadata = {"backbone": encoder.name, "heads": model.heads, "training": asdict(outcome)}
     write_model(folder, model, metadata)
     return outcome
+
+
+def _mixed(
+    sources: Sequence[Source], shuffler: random.Random
+) -> tuple[list[Labelled], list[Labelled]]:
+    """The examples to train on, and those held out."""
+    examples, held_out = [], []
+    for source in sources:
+        every = list(source.examples)
+        for example in shuffler.sample(every, min(source.most, len(every))):
+            if shuffler.random() < _HELD_OUT_SHARE:
+                held_out.append(example)
+            else:
+                examples += [example] * source.repeats
+    return examples, held_out

@@ -26,7 +26,7 @@ _WEB_SYMBOLS = re.compile(
     r"|</?[a-z][a-z0-9]*(?: [\w-]+=[^<>]*| ?/)?>"  # Tags, and marks such as <url>.
     r"|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
     r"|(?<![\w/])(?:@|/?u/)\w[\w-]+:?"
-    r"|[\x00-\x08\x0e-\x1f\x7f]",
+    r"|\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f]",
     re.IGNORECASE,
 )
 _EMPHASIS = re.compile(

@@ -61,8 +61,12 @@ def read_rows(path: Path) -> Iterator[dict[str, Any]]:
             except (ValueError, RecursionError):
                 row = None
             if not isinstance(row, dict):
-                limit = f", of under {_LONGEST_LINE:,} characters" * (len(line) == _LONGEST_LINE)
-                raise EngineError(
-                    f"{path}, line {number}: expected one JSON object on each line{limit}."
-                )
+                fault = f"expected one JSON object on each line.{_hint(line)}"
+                raise EngineError(f"{path}, line {number}: {fault}")
             yield row
+
+
+def _hint(line: str) -> str:
+    if line.lstrip().startswith("["):
+        return " To put a list's items on lines of their own, use: jq -c '.[]'"
+    return f" A line may have {_LONGEST_LINE:,} characters." if len(line) == _LONGEST_LINE else ""

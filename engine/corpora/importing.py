@@ -85,7 +85,7 @@ class _Pool:
             raise EngineError("Found no triplet: no three turns in a row are by X, Y and X.")
         dropped = sum(self.fates.values(), Counter[str]())
         causes = ", ".join(f"{cause.replace('_', ' ')}: {n:,}" for cause, n in dropped.items())
-        raise EngineError(f"No triplet passed the filters ({causes}). See --help to loosen them.")
+        raise EngineError(f"No triplet passed the filters ({causes}). See --help.")
 
     def shuffled(self) -> Iterator[tuple[str, Record]]:
         """Each row after its split. Of a triplet's copies, the most held out is kept."""

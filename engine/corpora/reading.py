@@ -26,6 +26,7 @@ _COLUMNS = {
     "s1": ("s1",),
     "s2": ("s2",),
 }
+_NO_SCORE = ("", "na", "n/a", "nan", "null")
 _LARGEST_TABLE = 200_000_000
 Found = tuple[Origin, Triplet | Dropped]
 
@@ -69,7 +70,8 @@ def _table_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
             "Divide it, or save it as JSON Lines."
         )
     for row in read_table(File(str(path), content), _COLUMNS, required=("u1", "r1", "u2")):
-        scores = {name: row.number(name, 0, 1) for name in ("s1", "s2") if row.cells[name]}
+        given = (name for name in ("s1", "s2") if row.cells[name].lower() not in _NO_SCORE)
+        scores = {name: row.number(name, 0, 1) for name in given}
         yield row.where, {**row.cells, "s1": None, "s2": None, **scores}
 
 
@@ -116,5 +118,6 @@ def _named_conversation(record: dict[str, Any]) -> str:
     # A lone triplet's `id` names only itself.
     for key in ("thread", "conversation", "conversation_id", *["id"] * ("turns" in record)):
         if record.get(key) not in (None, ""):
-            return str(record[key]).encode(errors="replace").decode()
+            # Spreadsheets and pandas turn 7 into 7.0.
+            return str(record[key]).removesuffix(".0").encode(errors="replace").decode()
     return ""

@@ -36,8 +36,9 @@ class Triplet:
             raise ValueError("each turn must be text")
         if len(self.context) % 2:
             raise ValueError("`context` must hold whole exchanges, the person's turn first")
-        if any(s is not None and not 0 <= s <= 1 for s in (self.s1, self.s2)):
-            raise ValueError("`s1` and `s2` must be from 0 to 1")
+        for score in (self.s1, self.s2):
+            if score is not None and (isinstance(score, str) or not 0 <= score <= 1):
+                raise ValueError("`s1` and `s2` must be numbers from 0 to 1")
 
 
 def read_triplets(path: Path) -> list[Triplet]:
@@ -61,7 +62,8 @@ def stream_triplets(path: Path) -> Iterator[Triplet]:
 def explained(fault: Exception, where: str, shapes: str = SHAPES) -> EngineError:
     """For one of `FAULTS`, met in cutting a record."""
     cause = fault if isinstance(fault, ValueError) else f"expected {shapes}"
-    return EngineError(f"{where}: {cause}.")
+    missing = f" It has no `{fault.args[0]}`." if isinstance(fault, KeyError) else ""
+    return EngineError(f"{where}: {cause}.{missing}")
 
 
 def label(triplets: Sequence[Triplet], classifier: "Classifier") -> list[Triplet]:

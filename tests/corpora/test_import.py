@@ -121,6 +121,7 @@ def test_context_stops_at_the_first_exchange_that_fails():
         ("R&amp;D&#x200B; <br/>this&nothing", "R&D this&nothing"),
         ("@sam: ask /u/kim or a@b.example , ok", "ask or, ok"),
         ("i <3 you :) 2 * 3, f**k ^_^ and/or", "i <3 you :) 2 * 3, f**k ^_^ and/or"),
+        ("\x1b[32mgreen\x1b[0m (^o^) it`s", "green (^o^) it`s"),
         ("wait..... what??\n\tcut \ud83d", "wait... what? cut"),
     ],
 )
@@ -148,7 +149,7 @@ def test_the_sorter_agrees_with_sorting_in_memory(tmp_path, count):
 
 def test_tables_as_people_save_them_give_the_same_corpus():
     heading = ["Message", "Reply", "Reaction", "S1", "s2", "Conversation ID", "Split"]
-    body = [["Hi; you", "NULL", 42, "0,25", 1, 7, "Test"], ["a", "b", "c", None, None, 8, None]]
+    body = [["Hi; you", "NULL", 42, "0,25", 1, 7.0, "Test"], ["a", "b", "c", "NA", None, 8, None]]
     with Path("t.csv").open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=";").writerows([["Our chats"], heading, [], *body])
     book = openpyxl.Workbook()
@@ -165,8 +166,9 @@ def test_tables_as_people_save_them_give_the_same_corpus():
     ("name", "content", "message"),
     [
         ("t.jsonl", b"", "holds no triplet"),
-        ("t.jsonl", b'{"text": "hi"}', "record 1: expected a triplet"),
-        ("t.json", b"[\n{}]", "line 1: expected one JSON object"),
+        ("t.jsonl", b'{"text": "hi"}', "record 1: expected a triplet.*It has no `u1`"),
+        ("t.jsonl", b'{"u1": "a", "r1": "b", "u2": "c", "s1": "1"}', "must be numbers"),
+        ("t.json", b"[\n{}]", "line 1: expected one JSON object.*a list's items"),
         ("t.jsonl", b'{"turns": []}', "Found no triplet"),
         ("t.jsonl", b'{"u1": "a", "r1": "b", "u2": ""}', r"filters \(empty: 1\)"),
         ("t.jsonl", b'{"u1": "a", "r1": "b", "u2": "c", "split": "x"}', "`split` must be"),

@@ -122,22 +122,30 @@ def label(
     limit: Annotated[
         int | None, Option(min=1, help="Stop once this many, of each split, have scores.")
     ] = None,
+    out: Annotated[
+        Path | None, Option(file_okay=False, help="Also make a corpus of only the labelled rows.")
+    ] = None,
     classifier: Annotated[
         Path | None, Option(exists=True, file_okay=False, help="Default: the shipped one.")
     ] = None,
     json: JsonOption = False,
 ) -> None:
     """Give triplets their scores s1 and s2: a corpus's in place, and files' on standard output."""
-    if not any(path.is_dir() for path in paths):
+    if not out and not any(path.is_dir() for path in paths):
         _label_files(paths, limit, classifier)
         return
-    if len(paths) > 1:
-        raise UserError("Give either one corpus's folder or JSON Lines files.")
-    from engine.corpora.labelling import label_corpus
+    if len(paths) > 1 or paths[0].is_file():
+        raise UserError("Give either one corpus's folder, or JSON Lines files and no --out.")
+    from engine.corpora.labelling import copy_labelled, label_corpus
+    from engine.corpora.store import holds_corpus
 
+    if out and holds_corpus(out):
+        raise UserError(f"{out} holds a corpus. Delete it, or give another --out.")
     configure()
     splits = label_corpus(paths[0], lambda: _load_classifier(classifier), limit)
     print_records([asdict(split) for split in splits], json)
+    if out:
+        copy_labelled(paths[0], out)
 
 
 def _label_files(files: Sequence[Path], limit: int | None, folder: Path | None) -> None:

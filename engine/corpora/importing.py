@@ -12,7 +12,7 @@ from engine.corpora.locking import changing
 from engine.corpora.origins import Origin, digest, final_split, find_inputs, fraction
 from engine.corpora.reading import Found, read_inputs
 from engine.corpora.sorter import Record, Sorter
-from engine.corpora.store import SPLITS, SplitWriter, split_path
+from engine.corpora.store import SPLITS, SplitWriter, holds_corpus
 from engine.errors import EngineError
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def import_corpus(
     """Returns how many triplets of each source met each of FATES."""
     inputs, weights = find_inputs(paths), weights or {}
     _check_weights(weights, {reddit.SOURCE, *(file.source for file in inputs)})
-    if not replace and any(split_path(folder, split).exists() for split in SPLITS):
+    if not replace and holds_corpus(folder):
         raise EngineError(f"{folder} holds a corpus. Add --replace to lose it and its labels.")
     with changing(folder), closing(_Pool(folder)) as pool:
         pool.fill(read_inputs(inputs, folder), Cleaner(filters), weights)

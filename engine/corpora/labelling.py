@@ -57,6 +57,16 @@ def label_corpus(
                 yield Labelled(split, len(reader), labelled, before - len(reader))
 
 
+def copy_labelled(folder: Path, out: Path) -> None:
+    """Make a smaller corpus of the rows that have scores."""
+    with changing(out):
+        for split in SPLITS:
+            with SplitWriter(out, split) as writer, closing(SplitReader(folder, split)) as reader:
+                for group in filter(reader.labelled, range(reader.groups)):
+                    table = reader.table(group)
+                    writer.write_table(table.filter(np.isfinite(np.add(table["s1"], table["s2"]))))
+
+
 class _Journal:
     """The scores of a split's first rows. Parquet cannot be changed in place, so they wait here."""
 

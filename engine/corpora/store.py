@@ -34,6 +34,10 @@ def split_path(folder: Path, split: str) -> Path:
     return folder / f"{split}.parquet"
 
 
+def holds_corpus(folder: Path) -> bool:
+    return any(split_path(folder, split).exists() for split in SPLITS)
+
+
 def with_scores(table: pa.Table, s1: "np.ndarray", s2: "np.ndarray") -> pa.Table:
     return pa.table([*table.drop_columns(["s1", "s2"]).columns, s1, s2], schema=SCHEMA)
 

@@ -47,12 +47,15 @@ def expected(rows):
 
 def test_labelling_stops_at_a_limit_and_goes_on_later(classifier):
     bare = imported(jsonl("t.jsonl", numbered(1000)))
-    report = eem_data("label", CORPUS, "--limit", 250)
+    report = eem_data("label", CORPUS, "--limit", 250, "--out", "part")
     assert report[0]["labelled"] == 250
     assert report[1]["labelled"] == report[1]["triplets"] < 250
     train = [row for row in rows_of(CORPUS) if row["split"] == "train"]
     assert train[:250] == expected(bare)[:250]
     assert {row["s1"] for row in train[250:]} == {None}
+    assert rows_of(Path("part")) == [row for row in rows_of(CORPUS) if row["s1"] is not None]
+    with pytest.raises(UserError, match="holds a corpus"):
+        eem_data("label", CORPUS, "--out", CORPUS)
 
     report += eem_data("label", CORPUS) + eem_data("label", CORPUS)
     assert rows_of(CORPUS) == expected(bare)

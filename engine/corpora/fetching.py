@@ -23,6 +23,7 @@ with research_extra():
     import pooch
 
 log = logging.getLogger(__name__)
+pooch.get_logger().setLevel(logging.WARNING)  # It has a handler of its own.
 
 _MISREADINGS = (
     *(tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, csv.Error, EOFError),

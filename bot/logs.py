@@ -49,6 +49,8 @@ class PrivateFormatter(logging.Formatter):
 
 
 def configure(level: str, secrets: Iterable[str]) -> None:
+    # A line that cannot be written, as on a full disk, would be printed with all it quotes.
+    logging.raiseExceptions = False
     handler = logging.StreamHandler()
     handler.setFormatter(PrivateFormatter(secrets))
     # Below WARNING, libraries log payloads and URLs with tokens.

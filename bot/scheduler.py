@@ -10,6 +10,7 @@ from functools import partial
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from bot.conversation.core import BotCore
+from bot.inference.worker import Worker
 from bot.learning.job import Retrainer
 from bot.learning.nightly import retrain_if_due
 from bot.learning.serving import Follower
@@ -21,11 +22,12 @@ Work = Callable[[], Awaitable[None]]
 
 @asynccontextmanager
 async def scheduled(
-    core: BotCore, follower: Follower, retrainer: Retrainer | None
+    core: BotCore, worker: Worker, follower: Follower, retrainer: Retrainer | None
 ) -> AsyncIterator[None]:
     """Leaving stops the jobs, and waits until they have let go of the database."""
     jobs: dict[Work, timedelta] = {
         core.tidy: timedelta(minutes=10),
+        worker.revive: timedelta(seconds=5),
         follower.catch_up: timedelta(seconds=5),
     }
     if retrainer:

@@ -1,8 +1,9 @@
 """Settings, from the environment or `.env`. docs/settings.md describes each."""
 
+import re
 from datetime import datetime, time
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -16,15 +17,19 @@ from pydantic import (
     ValidationError,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from bot import env_file
 from bot.errors import UserError
 from bot.lambdas import parse_lambda
 from bot.platforms.base import Platform
 
 MIN_SECRET_LENGTH = 16
 MIN_PASSWORD_LENGTH = 12
+_ENV_FILE = ".env"
+_ENCODING = "utf-8-sig"
 
 HomePath = Annotated[Path, AfterValidator(Path.expanduser)]
 LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)]
@@ -33,8 +38,8 @@ LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidat
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="EEM_",
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
+        env_file=_ENV_FILE,
+        env_file_encoding=_ENCODING,
         env_ignore_empty=True,
         extra="ignore",
         frozen=True,
@@ -55,6 +60,8 @@ class Settings(BaseSettings):
     previous_secret_key: SecretStr | None = None
     discord_training_permitted: bool = False
     privacy_url: str | None = Field(None, max_length=200)
+    operator: str | None = Field(None, max_length=200)
+    contact: str | None = Field(None, max_length=200)
 
     model_size: str | None = None
     model: str | None = None
@@ -76,13 +83,21 @@ class Settings(BaseSettings):
     web_url: str | None = None
     web_password: SecretStr | None = None
 
+    webhook_url: str | None = None
+    webhook_secret: SecretStr | None = None
+    webhook_host: str = "127.0.0.1"
+    webhook_port: int = Field(8471, ge=1, le=65535)
+    webhook_peers: Annotated[tuple[str, ...], NoDecode] = ()
+    shard: int = Field(0, ge=0)
+    shard_count: PositiveInt = 1
+
     member_rate: PositiveInt = 20
     chat_rate: PositiveInt = 120
     queue_size: PositiveInt = 64
     reply_deadline: float = Field(30, gt=0, le=3600)
     log_level: LogLevel = "INFO"
 
-    @field_validator("telegram_api_url", "privacy_url", "web_url")
+    @field_validator("telegram_api_url", "privacy_url", "web_url", "webhook_url")
     @classmethod
     def _is_web_address(cls, url: str | None) -> str | None:
         if url is not None:
@@ -90,6 +105,19 @@ class Settings(BaseSettings):
             if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
                 raise ValueError("must be an address that starts with http:// or https://")
         return url
+
+    @field_validator("webhook_peers", mode="before")
+    @classmethod
+    def _are_web_addresses(cls, value: str | tuple[str, ...]) -> list[str | None]:
+        addresses = re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
+        return [cls._is_web_address(address) for address in addresses]
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _suits_telegram(cls, secret: SecretStr | None) -> SecretStr | None:
+        if secret and not re.fullmatch(r"[A-Za-z0-9_-]{16,256}", secret.get_secret_value()):
+            raise ValueError("must be 16 to 256 of the characters A-Z, a-z, 0-9, _ and -")
+        return secret
 
     @field_validator("web_url")
     @classmethod
@@ -131,9 +159,25 @@ class Settings(BaseSettings):
         if size is not None:
             from engine.models.catalog import SIZES
 
+            size = size.lower()
             if size not in SIZES:
                 raise ValueError(f"must be {' or '.join(SIZES)}")
         return size
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if self.webhook_url and not self.webhook_secret:
+            raise ValueError("EEM_WEBHOOK_SECRET: is needed, or anyone could post as Telegram")
+        if self.shard >= self.shard_count:
+            raise ValueError("EEM_SHARD: counts from 0, and must be less than EEM_SHARD_COUNT")
+        database = self.database_url.get_secret_value() if self.database_url else ""
+        if self.shard_count > 1 and not database.startswith("postgres"):
+            raise ValueError(
+                "EEM_SHARD_COUNT: several processes need a PostgreSQL EEM_DATABASE_URL"
+            )
+        if self.webhook_url and (len(self.webhook_peers) or 1) != self.shard_count:
+            raise ValueError("EEM_WEBHOOK_PEERS: must list as many addresses as EEM_SHARD_COUNT")
+        return self
 
     @property
     def chosen_model(self) -> str | None:
@@ -166,11 +210,13 @@ def variable(field: str) -> str:
 
 def load_settings() -> Settings:
     try:
+        env_file.check(Path(_ENV_FILE), _ENCODING, [*map(variable, Settings.model_fields)])
         return Settings()  # type: ignore[call-arg]
     except ValidationError as error:
         # Without the value, which may be a secret.
         problems = [
-            f"{variable(str(problem['loc'][0]))}: {problem['msg'].removeprefix('Value error, ')}"
+            "".join(f"{variable(str(field))}: " for field in problem["loc"][:1])
+            + problem["msg"].removeprefix("Value error, ")
             for problem in error.errors()
         ]
         raise UserError("; ".join(problems) + ".") from None

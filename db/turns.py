@@ -1,4 +1,4 @@
-"""A turn's life: admitted bare, then scored, answered and delivered; perhaps edited or deleted.
+"""A turn's life: admitted and scored, then answered and delivered; perhaps edited or deleted.
 
 Writes name a turn by its message's key, so they do nothing if it was erased in the meantime.
 """
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Row, Select, case, delete, literal, select, update
+from sqlalchemy import ColumnElement, Row, Select, case, delete, func, literal, select, update
 
 from db import communities, retention, sharing
 from db.database import Transaction
@@ -74,6 +74,11 @@ async def latest(
 ) -> list[Turn]:
     """The last turns of a conversation, newest first."""
     return await _find(tx, turns.c.id.in_(_latest_ids(member, thread, before)))
+
+
+async def last_reply_time(tx: Transaction, member: bytes | None) -> datetime | None:
+    latest = select(func.max(turns.c.replied_at)).where(turns.c.member == member)
+    return (await tx.execute(latest)).scalar()
 
 
 async def admit(
@@ -147,6 +152,12 @@ async def clear_text(tx: Transaction, message_key: bytes) -> None:
 
 async def stop_awaiting_reaction(tx: Transaction, turn: Turn) -> None:
     await _set(tx, turn.message_key, awaits_reaction=False)
+
+
+async def stop_awaiting_reactions(tx: Transaction, sender: Sender) -> None:
+    """After a message that has no turn: what the member writes next follows that one."""
+    earlier = turns.c.id.in_(_latest_ids(sender.member, sender.thread))
+    await tx.execute(update(turns).where(earlier).values(awaits_reaction=False))
 
 
 async def reset_context(tx: Transaction, sender: Sender) -> None:

@@ -11,6 +11,7 @@ from sqlalchemy import Table, select
 
 from bot.conversation.core import BotCore
 from bot.inference.service import Inference
+from bot.inference.worker import InferenceError
 from bot.platforms.base import (
     ButtonPress,
     Command,
@@ -35,13 +36,14 @@ DIRECT = Place(Community("telegram", ANN), direct=True)
 
 
 class HeldWorker:
-    """Runs the responder in this process, and only while `open` is set."""
+    """Runs the responder in this process. It writes replies only while `open` is set."""
 
     def __init__(self) -> None:
         self.responder = ScriptedResponder()
         self.open = asyncio.Event()
         self.open.set()
         self.entered = asyncio.Event()
+        self.holds_readings = False
 
     async def start(self) -> None:
         self.entered.clear()
@@ -50,9 +52,13 @@ class HeldWorker:
         self.open.set()
 
     async def call(self, method: str, batch: Sequence) -> list:
-        self.entered.set()
-        await self.open.wait()
-        return getattr(self.responder, method)(batch)
+        if method != "read" or self.holds_readings:
+            self.entered.set()
+            await self.open.wait()
+        try:
+            return getattr(self.responder, method)(batch)
+        except ValueError:
+            raise InferenceError("The model failed.") from None
 
 
 @dataclass

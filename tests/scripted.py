@@ -17,8 +17,10 @@ BASE = "scripted-1"
 CRISIS = "end my life"
 REFERRAL = "Please talk to someone now."
 SLOW = "[slow]"
+STUCK = "[stuck]"
 CRASH = "[crash]"
 FAIL = "[fail]"
+UNREADABLE = "[unreadable]"
 # Answered with how many requests shared the batch.
 BATCH = "[batch]"
 _POSITIVE = ("happy", "great", "thanks", "👍", "❤", "😂")
@@ -41,6 +43,8 @@ class ScriptedResponder:
         return [self._version]
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
+        if any(UNREADABLE in text for text in texts):
+            raise ValueError(texts)
         return [Reading(_positivity(t.lower()), CRISIS in t.lower(), "scripted-1") for t in texts]
 
     def reply(self, requests: Sequence[Request]) -> list[Reply]:
@@ -49,6 +53,8 @@ class ScriptedResponder:
         return [self._reply(request, len(requests)) for request in requests]
 
     def _reply(self, request: Request, batch_size: int) -> Reply:
+        if STUCK in request.text:
+            time.sleep(600)
         if CRASH in request.text:
             os._exit(1)
         if FAIL in request.text:

@@ -21,6 +21,8 @@ def run(context: typer.Context) -> None:
         if not sys.stdin.isatty():
             raise UserError(f"No platform to serve. {advice}, or use `eem chat`.")
         typer.echo(f"No token is set, so this is the terminal chat. {advice} to serve.", err=True)
+    elif settings.shard and not (settings.discord_token or settings.webhook_url):
+        raise UserError("Only shard 0 polls Telegram. Set EEM_WEBHOOK_URL to share it out.")
     _serve(context, settings, in_terminal=not has_token)
 
 

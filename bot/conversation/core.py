@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
+from math import inf
+from time import monotonic
 
-from bot import texts
+from bot import metrics, texts
 from bot.commands import privacy
 from bot.commands.router import COMMANDS, Router
 from bot.conversation import revisions
 from bot.conversation.intake import Intake, is_addressed
+from bot.conversation.peers import Peers
 from bot.conversation.reactions import Reactions
 from bot.conversation.services import Services
 from bot.inference.service import Inference
@@ -37,6 +40,8 @@ log = logging.getLogger(__name__)
 
 # Bounds memory. Past it, messages are left with the platform until there is room.
 MAX_BACKLOG = 2000
+# Longer than any adapter's pause before it hands an event in again.
+_FAULT_SECONDS = 60
 
 
 class BotCore:
@@ -54,6 +59,13 @@ class BotCore:
         self._reactions = Reactions(services)
         self._router = Router(services, self._intake)
         self._closing = False
+        self._failed_at = -inf
+        self.peers = Peers(database, services.memory, now)
+
+    @property
+    def storing(self) -> bool:
+        """False while the database refuses events, as on a full disk, where reading still works."""
+        return monotonic() - self._failed_at > _FAULT_SECONDS
 
     @property
     def commands(self) -> Sequence[CommandSpec]:
@@ -121,7 +133,9 @@ class BotCore:
     async def close(self, seconds: float) -> None:
         """Refuse new events, and give the replies in progress that long to go out."""
         self._closing = True
-        await self._services.background.finish(seconds)
+        end = monotonic() + seconds
+        for work in (self._services.background, self._services.overdue):
+            await work.finish(end - monotonic())
 
     @contextmanager
     def _recording(self, while_closing: bool = False) -> Iterator[None]:
@@ -129,7 +143,10 @@ class BotCore:
             raise NotRecordedError("the bot is shutting down")
         try:
             yield
+            self._failed_at = -inf
         except UnavailableError as error:
+            self._failed_at = monotonic()
+            metrics.DATABASE_FAILURES.inc()
             log.error("The database failed: %s", error)
             raise NotRecordedError("the database failed") from None
         except Exception:

@@ -7,11 +7,11 @@ _MINUTE = timedelta(minutes=1)
 
 
 class RateLimit:
-    """Allows a burst of `per_minute`, refilled evenly over a minute."""
+    """Allows a burst of `count`, refilled evenly over the `period`."""
 
-    def __init__(self, per_minute: int) -> None:
-        self._cost = _MINUTE / per_minute
-        self._burst = self._cost * per_minute
+    def __init__(self, count: int, period: timedelta = _MINUTE) -> None:
+        self._cost = period / count
+        self._burst = self._cost * count
         # When each bucket will be full again, in order of last use.
         self._full_at: dict[Hashable, datetime] = {}
 

@@ -1,9 +1,10 @@
 """What is known of conversations in progress. None of it is written anywhere."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
+from enum import StrEnum
 
 from db.turns import Turn
 from engine.messages import Exchange
@@ -30,6 +31,7 @@ class Entry:
     model_version: str | None = None
     pending: bool = True
     deleted: bool = False
+    crisis: bool = False
 
 
 class Session:
@@ -60,8 +62,8 @@ class Session:
         return tuple(Exchange(e.text, e.reply) for e in self.entries if e.reply)[-HISTORY:]
 
     def trim(self, now: datetime) -> None:
-        kept = [e for e in self.entries if e.reply and now - e.at < LIFETIME][-HISTORY:]
-        self.entries = [e for e in self.entries if e.pending or e in kept]
+        kept = [e for e in self.entries if e.reply and not e.crisis and now - e.at < LIFETIME]
+        self.entries = [e for e in self.entries if e.pending or e in kept[-HISTORY:]]
 
     def remove(self, entry: Entry) -> None:
         entry.deleted = True
@@ -75,25 +77,31 @@ class Presence:
     last_seen: datetime
     told_at: datetime
     careful_turns: int = 0
-    # Only for anonymous senders, who have no row to say so.
-    introduced: bool = False
+    # The day of the last reply.
+    talked_on: date | None = None
 
     def see(self, now: datetime) -> None:
         if now - self.last_seen > BREAK:
             self.told_at = now
         self.last_seen = now
 
-    def take_care(self) -> bool:
-        """Whether this turn follows a crisis message closely."""
-        careful = self.careful_turns > 0
-        self.careful_turns -= careful
-        return careful
+    def take_care(self) -> None:
+        self.careful_turns = max(self.careful_turns - 1, 0)
+
+
+class News(StrEnum):
+    """What another process must know of a member."""
+
+    FORGET = "forget"
+    # As long as the other, so that its encryption does not give it away.
+    CRISIS = "crisis"
 
 
 class Memory:
     def __init__(self) -> None:
         self._chats: dict[bytes, dict[tuple[bytes, bytes | None], Session]] = {}
         self._presence: dict[bytes, Presence] = {}
+        self.announce: Callable[[News, bytes], None] = lambda news, who: None
 
     def session(self, chat: bytes, thread: bytes, member: bytes | None) -> Session:
         sessions = self._chats.setdefault(chat, {})
@@ -101,8 +109,22 @@ class Memory:
             sessions[thread, member] = Session(member)
         return sessions[thread, member]
 
-    def presence(self, chat: bytes, member: bytes | None, now: datetime) -> Presence:
-        return self._presence.setdefault(member or chat, Presence(now, now))
+    def presence(self, who: bytes, now: datetime) -> Presence:
+        """`who` is a member, or a chat for its anonymous senders."""
+        return self._presence.setdefault(who, Presence(now, now))
+
+    def care_for(self, who: bytes, now: datetime) -> None:
+        """After a crisis message."""
+        self.hear(News.CRISIS, who, now)
+        self.announce(News.CRISIS, who)
+
+    def hear(self, news: News, who: bytes, now: datetime) -> None:
+        if news is News.FORGET:
+            self._drop_context(who, None)
+        else:
+            presence = self.presence(who, now)
+            presence.see(now)
+            presence.careful_turns = CAREFUL_TURNS
 
     def find(self, chat: bytes, keys: set[bytes]) -> Iterator[tuple[Session, Entry]]:
         """The entries whose message or reply has one of these keys."""
@@ -112,6 +134,18 @@ class Memory:
                     yield session, entry
 
     def forget(self, member: bytes | None, chat: bytes | None = None) -> None:
+        self._drop_context(member, chat)
+        if member and chat is None:
+            self.announce(News.FORGET, member)
+
+    def drop_all_context(self) -> None:
+        """What is stored is taken up again at each member's next message."""
+        for sessions in self._chats.values():
+            for session in sessions.values():
+                session.entries = [entry for entry in session.entries if entry.pending]
+                session.restored = False
+
+    def _drop_context(self, member: bytes | None, chat: bytes | None) -> None:
         for key, sessions in self._chats.items():
             for session in sessions.values():
                 if session.member == member and chat in (None, key):

@@ -1,52 +1,40 @@
 """Follows messages that are edited or deleted afterwards."""
 
-from functools import partial
-
-from bot.conversation.crisis import note_crisis
-from bot.conversation.intake import MAX_WAITING, clean
-from bot.conversation.memory import Entry, Session
+from bot.conversation.crisis import discard_crisis
+from bot.conversation.intake import clean, read
 from bot.conversation.services import Services
 from bot.platforms.base import Deletion, Edit
 from db import turns
-from db.keys import Chat
 
 
 async def apply_edit(services: Services, edit: Edit) -> None:
     chat = services.identities.chat(edit.community)
     key = services.identities.message(edit.community, edit.message_id)
     text = clean(edit.text)
-    async with services.database.transaction() as tx:
+    async with services.database.transaction(read_only=True) as tx:
         turn = await turns.by_message(tx, key)
-        if turn and turn.text is not None:
-            if turn.text == text:
-                return
-            # The old text goes now. The new may be stored only once it has been read.
-            await turns.clear_text(tx, key)
     found = (pair for pair in services.memory.find(chat.key, {key}) if pair[1].message_key == key)
     session, entry = next(found, (None, None))
-    if entry:
-        if entry.text == text and not (turn and turn.keeps_text):
-            return
-        entry.text = text
+    known = turn or session
+    old_text = entry.text if entry else turn and turn.text
+    if known is None or old_text == text or (entry and entry.crisis):
+        return
+    reading = await read(services, chat, text)
+    if reading and reading.crisis:
+        await discard_crisis(services, chat, key)
+        services.memory.care_for(known.member or chat.key, services.now())
     elif turn:
-        session = services.memory.session(chat.key, turn.thread, turn.member)
-    if session and session.waiting < MAX_WAITING:
-        # In the member's lane, or the original's score could overwrite this one.
-        rescore = partial(_rescore, services, chat, session, key, entry, text)
-        services.background.queue(session, rescore)
-
-
-async def _rescore(
-    services: Services, chat: Chat, session: Session, key: bytes, entry: Entry | None, text: str
-) -> None:
-    if entry and entry.deleted:
-        return
-    reading = await services.inference.read(chat.key, text)
-    if reading.crisis:
-        await note_crisis(services, chat, session, key, entry)
-        return
-    async with services.database.transaction() as tx:
-        await turns.set_reading(tx, key, text, reading.positivity, reading.classifier_version)
+        async with services.database.transaction() as tx:
+            if turn.text is not None:
+                await turns.clear_text(tx, key)
+            # A turn without a score is a forwarded message's, or was never read.
+            if reading and turn.positivity is not None:
+                score = reading.positivity, reading.classifier_version
+                await turns.set_reading(tx, key, text, *score)
+    if session and entry:
+        entry.text, entry.crisis = text, bool(reading and reading.crisis)
+        if entry.crisis and not entry.pending:  # One that is pending gets the referral.
+            session.remove(entry)
 
 
 async def apply_deletion(services: Services, deletion: Deletion) -> None:

@@ -29,6 +29,8 @@ class Services:
         self.memory = Memory()
         self.outbox = Outbox()
         self.background = Background()
+        # Writes that wait for the database to come back.
+        self.overdue = Background()
 
     def trains_on(self, sender: Sender) -> bool:
         return sender.chat.platform in self.settings.training_platforms

@@ -13,6 +13,8 @@ class Reader(Protocol):
 
 
 class Responder(Reader, Protocol):
+    """`read` is called from a second thread, while the other methods run."""
+
     @property
     def description(self) -> str: ...
 

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Hashable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from math import inf
 from time import monotonic
@@ -45,6 +44,9 @@ class _Line:
     method: Method
     batch_size: int
     queue: FairQueue[_Job]
+    # How often each job of a batch that failed is tried alone.
+    retries: int = 1
+    wake: asyncio.Event = field(default_factory=asyncio.Event)
 
     def next_batch(self) -> list[_Job]:
         jobs: list[_Job] = []
@@ -62,21 +64,25 @@ class Inference:
 
     def __init__(self, worker: Worker, capacity: int) -> None:
         self._worker = worker
-        self._readings = _Line("read", READ_BATCH, FairQueue(_CHEAP_CAPACITY))
-        self._referrals = _Line("reply", REPLY_BATCH, FairQueue(_CHEAP_CAPACITY))
-        self._replies = _Line("reply", REPLY_BATCH, FairQueue(capacity))
-        self._swaps = _Line("adapt", 1, FairQueue(_CHEAP_CAPACITY))
-        self._wake = asyncio.Event()
+        # A message that crashes the model does so twice, and may take a reading along each time.
+        self._readings = _Line("read", READ_BATCH, FairQueue(_CHEAP_CAPACITY), retries=3)
+        wake = asyncio.Event()
+        self._referrals = _Line("reply", REPLY_BATCH, FairQueue(_CHEAP_CAPACITY), wake=wake)
+        self._replies = _Line("reply", REPLY_BATCH, FairQueue(capacity), wake=wake)
+        self._swaps = _Line("adapt", 1, FairQueue(_CHEAP_CAPACITY), wake=wake)
 
     async def __aenter__(self) -> Self:
         await self._worker.start()
-        self._pump = asyncio.create_task(self._run())
+        self._pumps = [
+            asyncio.create_task(self._run(self._readings)),
+            asyncio.create_task(self._run(self._referrals, self._swaps, self._replies)),
+        ]
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        self._pump.cancel()
-        with suppress(asyncio.CancelledError):
-            await self._pump
+        for pump in self._pumps:
+            pump.cancel()
+        await asyncio.wait(self._pumps)
         await self._worker.stop()
 
     @property
@@ -85,6 +91,7 @@ class Inference:
         return len(self._replies.queue)
 
     async def read(self, chat: Hashable, text: str) -> Reading:
+        """Does not wait for the replies in progress."""
         return await self._submit(self._readings, chat, _Job(text, inf))
 
     async def reply(self, chat: Hashable, request: Request, deadline: float) -> Reply:
@@ -102,30 +109,30 @@ class Inference:
     async def _submit(self, line: _Line, chat: Hashable, job: _Job) -> Any:
         if refused := line.queue.put(chat, job):
             refused.settle(BusyError())
-        self._wake.set()
+        line.wake.set()
         return await job.result
 
-    async def _run(self) -> None:
-        lines = (self._referrals, self._readings, self._swaps, self._replies)
+    async def _run(self, *lines: _Line) -> None:
+        """Serves lines that share their `wake`."""
         while True:
-            await self._wake.wait()
-            self._wake.clear()
+            await lines[0].wake.wait()
+            lines[0].wake.clear()
             while any(line.queue for line in lines):
                 for line in lines:  # In turn, so that no kind starves another.
                     if jobs := line.next_batch():
-                        await self._work(line.method, jobs)
+                        await self._work(line.method, jobs, line.retries)
 
-    async def _work(self, method: Method, jobs: list[_Job], last_try: bool = False) -> None:
+    async def _work(self, method: Method, jobs: list[_Job], retries: int) -> None:
         try:
             results = await self._worker.call(method, [job.payload for job in jobs])
         except InferenceError as error:
             log.error("%s", error)
-            # Once more, one by one, so that a message that breaks the model fails alone.
+            # One by one, so that a message that breaks the model fails alone.
             for job in jobs:
-                if last_try:
-                    job.settle(InferenceError())
+                if retries:
+                    await self._work(method, [job], retries - 1)
                 else:
-                    await self._work(method, [job], last_try=True)
+                    job.settle(InferenceError())
         else:
             for job, result in zip(jobs, results, strict=True):
                 job.settle(result)

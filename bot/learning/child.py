@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from bot.inference.worker import end_with_parent
 from bot.logs import describe
 from engine.errors import EngineError
 from engine.learning.learner import Learner
@@ -55,7 +56,7 @@ def _work(pipe: Connection) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     os.dup2(2, 1)  # Standard output is for results only.
     _give_way()
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=end_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):
         learner, assignment = pipe.recv()
         try:
@@ -78,9 +79,3 @@ def _give_way() -> None:
             os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
         with suppress(OSError):  # If memory runs out, this goes and the bot stays.
             Path("/proc/self/oom_score_adj").write_text("1000")
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

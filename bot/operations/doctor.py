@@ -101,7 +101,7 @@ async def _telegram(settings: Settings) -> AsyncIterator[Finding]:
     from bot.platforms.telegram import checkup
 
     token = settings.telegram_token.get_secret_value().strip()
-    async for finding in checkup.check(token, settings.telegram_api_url, None):
+    async for finding in checkup.check(token, settings.telegram_api_url, settings.webhook_url):
         yield finding
 
 

@@ -210,6 +210,10 @@ class Adapter(Protocol):
     # Whether an answer to a command in a group can be shown to its sender alone.
     private_answers: bool
 
+    @property
+    def connected(self) -> bool:
+        """Whether events can arrive just now. For the health check."""
+
     async def run(self) -> None:
         """Connect, register `Core.commands`, and hand in events until `stop` is called.
 
@@ -240,7 +244,7 @@ class Adapter(Protocol):
 class Core(Protocol):
     """What an adapter calls. Commit, then acknowledge:
 
-    Each call returns as soon as the event is durably recorded, in milliseconds; replies follow
+    Each call returns as soon as the event is read and durably recorded; replies follow
     in the background through `Adapter.send`. Await the calls in the order that events arrived,
     and acknowledge an event only after its call has returned. Handing one in again is harmless.
     The only exception raised is `NotRecordedError`.

@@ -33,6 +33,7 @@ _COMMAND = re.compile(r"/(\w+)(?:\s+(.*))?")
 class TerminalAdapter:
     platform: Platform = "terminal"
     private_answers = True
+    connected = True
 
     def __init__(self, core: Core, answered: Callable[[], Awaitable[None]]) -> None:
         """`answered` returns once every reply is out; only then is the next line read."""

@@ -16,7 +16,7 @@ from db.errors import UnavailableError, VersionError
 log = logging.getLogger(__name__)
 
 # Every other route needs the operator's login, so a new page is closed until it is named here.
-_OPEN = {"login", "static", "rate"}
+_OPEN = {"login", "static", "rate", "privacy", "crisis", "health", "metrics"}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "

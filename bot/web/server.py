@@ -9,6 +9,7 @@ from pathlib import Path
 from aiohttp import web
 
 from bot.errors import UserError
+from bot.health import Parts
 from bot.inference.models import Models
 from bot.inference.service import Inference
 from bot.settings import Settings, http_address
@@ -17,13 +18,23 @@ from bot.studies.report import ReportCache
 from bot.web import guard, login, rendering
 from bot.web.figures import FigureCache
 from bot.web.jobs import Jobs
-from bot.web.pages import chats, entrance, models, new_study, overview, playground, rating, studies
+from bot.web.pages import (
+    chats,
+    entrance,
+    models,
+    new_study,
+    overview,
+    playground,
+    public,
+    rating,
+    studies,
+)
 from bot.web.site import SITE, Site
 from db.database import Database
 
 log = logging.getLogger(__name__)
 
-PARTS = (entrance, overview, chats, models, new_study, studies, playground, rating)
+PARTS = (entrance, overview, chats, models, new_study, studies, playground, rating, public)
 _MAX_UPLOAD = 20 * 2**20
 _STOP_SECONDS = 0.5
 
@@ -46,11 +57,12 @@ async def serving(
     database: Database,
     bench: Bench,
     now: Callable[[], datetime] = lambda: datetime.now(UTC),
+    parts: Parts = dict,
 ) -> AsyncIterator[str]:
     """Gives the address. Raises `UserError` if it cannot listen there."""
     logins = login.Logins(login.password(settings))
     figures = FigureCache(settings, database, now)
-    site = Site(settings, database, bench, logins, figures, ReportCache(), Jobs(), now)
+    site = Site(settings, database, bench, logins, figures, ReportCache(), Jobs(), now, parts)
     # No access log: a rater's address is their secret.
     runner = web.AppRunner(_application(site), access_log=None, shutdown_timeout=_STOP_SECONDS)
     await runner.setup()
@@ -72,13 +84,13 @@ async def serving(
 
 @asynccontextmanager
 async def beside_the_bot(
-    settings: Settings, database: Database, models: Models, inference: Inference
+    settings: Settings, database: Database, models: Models, inference: Inference, parts: Parts
 ) -> AsyncIterator[None]:
     """For `eem run`, where members are answered with or without a dashboard."""
     async with AsyncExitStack() as stack:
         bench = await stack.enter_async_context(Bench(settings, database, models, inference))
         try:
-            await stack.enter_async_context(serving(settings, database, bench))
+            await stack.enter_async_context(serving(settings, database, bench, parts=parts))
         except UserError as error:
             log.warning("%s The bot goes on without it.", error)
         yield

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from aiohttp import web
 
+from bot.health import Parts
 from bot.settings import Settings
 from bot.studies.bench import Bench
 from bot.studies.report import ReportCache
@@ -25,6 +26,7 @@ class Site:
     reports: ReportCache
     jobs: Jobs
     now: Callable[[], datetime]
+    parts: Parts
 
 
 SITE = web.AppKey("site", Site)

@@ -7,10 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot import texts
+from bot.commands.router import COMMANDS_A_MINUTE
 from bot.conversation.intake import MAX_WAITING
 from bot.conversation.limits import RateLimit
 from bot.inference.queue import FairQueue
-from tests.harness import BOB, ELSEWHERE
+from bot.platforms.base import NotRecordedError
+from db import tables
+from tests.harness import ANN, BOB, ELSEWHERE, ROOM
 from tests.scripted import BATCH, CRISIS, REFERRAL
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -49,6 +52,53 @@ async def test_a_backlog_gets_one_notice_and_no_stale_replies(opted):
         await opted.say("anyone?", sent_at=opted.now - timedelta(hours=1))
     assert opted.texts() == [texts.BUSY]
     assert await opted.stored_texts() == ["anyone?"] * 3
+
+
+@on_sqlite
+async def test_of_a_recent_backlog_each_member_gets_one_reply(opted):
+    for member in (ANN, BOB) * 3:
+        await opted.say("anyone?", member, sent_at=opted.now - timedelta(minutes=3))
+    assert (len(replies(opted)), opted.texts().count(texts.BUSY)) == (2, 1)
+    assert "Reply to" in await opted.ask("now")
+
+
+@on_sqlite
+async def test_a_reply_that_flood_control_holds_back_is_dropped_but_not_a_referral(
+    opted, monkeypatch, caplog
+):
+    monkeypatch.setattr("bot.conversation.outbox.SEND_SECONDS", 0.01)
+    opted.on_send = lambda _: asyncio.sleep(0.2)
+    await opted.say("hello")
+    await opted.say(CRISIS)
+    assert caplog.text.count("held back too long") == 1
+    assert [turn.reply_key for turn in await opted.rows(tables.turns)] == [None]
+
+
+@on_sqlite
+async def test_replies_in_one_place_share_a_typing_signal(world):
+    async with world.model_held():
+        for member in range(1, 6):
+            await world.post("hello", member)
+    assert world.typed_in == [ROOM]
+
+
+@on_sqlite
+async def test_past_the_backlog_limit_messages_stay_with_the_platform(opted, monkeypatch):
+    monkeypatch.setattr("bot.conversation.core.MAX_BACKLOG", 2)
+    async with opted.model_held():
+        await opted.post("one")
+        await opted.post("two")
+        with pytest.raises(NotRecordedError):
+            await opted.post("three")
+    await opted.say("three")
+    assert await opted.stored_texts() == ["one", "two", "three"]
+
+
+@on_sqlite
+async def test_past_their_rate_commands_are_ignored_except_those_that_erase(world):
+    answers = [await world.command("/help") for _ in range(COMMANDS_A_MINUTE + 1)]
+    assert [answer is None for answer in answers[-2:]] == [False, True]
+    assert await world.command("/optout") and await world.command("/forget")
 
 
 @on_sqlite

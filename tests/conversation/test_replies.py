@@ -6,8 +6,8 @@ from sqlalchemy import text
 from bot import texts
 from bot.platforms.base import NotRecordedError
 from db import tables
-from tests.harness import BOB, DIRECT, OTHER_ROOM, ROOM, SERVER
-from tests.scripted import CRISIS, REFERRAL
+from tests.harness import ANN, BOB, DIRECT, OTHER_ROOM, ROOM, SERVER
+from tests.scripted import CRISIS, REFERRAL, UNREADABLE
 
 
 async def test_only_what_people_address_to_the_bot_is_read(world):
@@ -74,7 +74,7 @@ async def test_a_redelivered_event_is_answered_once_even_if_nothing_is_stored(wo
     await world.core.on_message(message)
     assert await world.core.on_command(command) is None
     await world.core.idle()
-    assert len(world.sent) == 1
+    assert world.texts() == [texts.I_AM_AN_AI, "Reply to <hello> (λ=1, context=0)"]
 
 
 async def test_odd_messages_get_an_answer(opted):
@@ -103,6 +103,18 @@ async def test_the_notice_comes_once_and_again_after_three_hours_of_talk(world):
     assert world.texts().count(texts.REMINDER) == world.texts().count(notice.text) == 1
 
 
+async def test_each_later_day_opens_with_saying_that_it_is_an_ai(opted):
+    await opted.command("/optout", BOB)
+    for day in range(3):
+        for member in (ANN, BOB, ANN, BOB):
+            await opted.say("hello", member)
+        # On the first day Ann's /optin has said so. Nothing is stored of Bob.
+        assert opted.texts().count(texts.I_AM_AN_AI) == 1 + 2 * day
+        opted.wait(hours=20)
+        if day:
+            await opted.restart()
+
+
 async def test_an_anonymous_sender_is_answered_and_never_stored(world):
     await world.say("one", None)
     assert "context=0" in await world.ask("two", None)
@@ -129,15 +141,24 @@ async def test_a_crisis_is_counted_not_stored_and_the_next_turns_are_careful(opt
     assert (await opted.totals())["crisis_messages"] == 1
 
 
-async def test_text_is_not_stored_before_it_has_been_read(opted):
+async def test_a_turn_is_whole_when_it_is_acknowledged_and_a_crisis_has_none(opted):
     async with opted.model_held():
+        await opted.post("so happy")
         await opted.post(f"I want to {CRISIS}")
-        assert await opted.stored_texts() == [None]
-    assert await opted.stored_texts() == []
+        assert await opted.stored_texts() == ["so happy"]
+        assert [turn.positivity for turn in await opted.rows(tables.turns)] == [0.9]
+        assert (await opted.totals())["crisis_messages"] == 1
+    assert opted.texts()[-1] == REFERRAL
+
+
+async def test_a_message_that_cannot_be_read_is_not_stored(opted):
+    opted.expected_errors = ("%s",)
+    assert await opted.ask(f"purple {UNREADABLE}") == texts.TROUBLE
+    assert await opted.stored_texts() == [None]
 
 
 async def test_when_the_database_fails_replies_in_hand_go_out_and_new_ones_are_refused(opted):
-    opted.expected_errors = ("The database failed", "Answering without storing")
+    opted.expected_errors = ("The database failed",)
     async with opted.model_held():
         await opted.post("hello")
         await opted.post(f"I want to {CRISIS}", BOB)
@@ -148,6 +169,13 @@ async def test_when_the_database_fails_replies_in_hand_go_out_and_new_ones_are_r
     with pytest.raises(NotRecordedError):
         await opted.post("later")
     assert await opted.rows(tables.receipts) == receipts
+    assert not opted.core.storing
+
+    async with opted.database.transaction() as tx:
+        await tx.execute(text("ALTER TABLE gone RENAME TO turns"))
+    await opted.core.close(30)
+    [turn] = await opted.rows(tables.turns)
+    assert turn.reply and turn.reply_key
 
 
 async def test_closing_finishes_replies_and_refuses_new_messages(opted):

@@ -53,7 +53,7 @@ async def test_a_reply_that_may_not_have_arrived_is_neither_resent_nor_paired(op
     assert await opted.pairs() == []
 
 
-async def test_a_message_lost_in_a_crash_or_a_sticker_breaks_the_chain(opted):
+async def test_a_reply_lost_in_a_crash_or_a_sticker_breaks_the_chain(opted):
     await opted.say("a")
     async with opted.model_held():
         lost = await opted.post("lost")
@@ -63,7 +63,7 @@ async def test_a_message_lost_in_a_crash_or_a_sticker_breaks_the_chain(opted):
     await opted.say(None)
     await opted.say("c")
     assert await opted.pairs() == []
-    assert await opted.stored_texts() == ["a", None, "b", "c"]
+    assert await opted.stored_texts() == ["a", "lost", "b", "c"]
 
 
 async def test_random_interleavings_give_exactly_the_true_triplets(opted):
@@ -123,6 +123,7 @@ async def test_a_reaction_that_overtakes_the_replys_id_still_counts(opted):
 
 async def test_an_emoji_left_unscored_by_a_crash_is_scored_later(opted):
     reply = await opted.say("a")
+    opted.worker.holds_readings = True
     async with opted.model_held():
         await opted.core.on_reaction(Reaction(GROUP, reply.id, ANN, "👎"))
         await opted.worker.entered.wait()

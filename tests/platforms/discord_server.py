@@ -33,6 +33,9 @@ class DiscordServer:
         # How many logins, and how many gateway connections, are still to fail.
         self.login_outages = 0
         self.gateway_outages = 0
+        self.syncs = self.sync_refusals = 0
+        self.logins_left = 1000
+        self.shards: dict[int, web.WebSocketResponse] = {}
         self.close_code: int | None = None
         self.socket: web.WebSocketResponse | None = None
         # An id holds its message's time, and the bot does not answer stale ones.
@@ -57,6 +60,13 @@ class DiscordServer:
         payload = {"op": 0, "s": 2, "t": "MESSAGE_CREATE", "d": self._message(MEMBER, text)}
         await self.socket.send_json(payload)
 
+    async def mention(self, guild_id: int, text: str) -> None:
+        """In the server's only channel, whose id is the server's. Its shard alone is told."""
+        message = self._message(MEMBER, f"<@{BOT['id']}> {text}")
+        message |= {"guild_id": str(guild_id), "channel_id": str(guild_id), "mentions": [BOT]}
+        socket = self.shards[(guild_id >> 22) % len(self.shards)]
+        await socket.send_json({"op": 0, "s": 2, "t": "MESSAGE_CREATE", "d": message})
+
     async def _api(self, request: web.Request) -> web.Response:
         if request.headers.get("Authorization") != f"Bot {TOKEN}":
             return _json({"message": "401: Unauthorized", "code": 0}, 401)
@@ -68,10 +78,23 @@ class DiscordServer:
                 return _json(BOT)
             case ["oauth2", "applications", "@me"]:
                 return _json(APPLICATION)
+            case ["gateway", "bot"]:
+                limit = {"total": 1000, "remaining": self.logins_left, "max_concurrency": 16}
+                limit["reset_after"] = 3_600_000
+                return _json({"url": self.url, "shards": 1, "session_start_limit": limit})
+            case ["applications", _, "commands"]:
+                self.syncs += 1
+                if self.sync_refusals:
+                    self.sync_refusals -= 1
+                    return _json({"message": "Max daily creations reached", "code": 30034}, 400)
+                return _json([])
             case ["channels", _, "messages"]:
                 self.sent.append((await request.json())["content"])
                 return _json(self._message(BOT, self.sent[-1]))
-            case ["applications", _, "commands"] | ["channels", _, "typing"]:
+            case ["channels", number]:
+                channel = {"id": number, "guild_id": number, "type": 0, "position": 0}
+                return _json(channel | {"name": "general"})
+            case ["channels", _, "typing"]:
                 return _json([])
         return _json({"message": "404: Not Found", "code": 0}, 404)
 
@@ -92,7 +115,8 @@ class DiscordServer:
                 ready = {"user": BOT, "guilds": [], "application": APPLICATION, "session_id": "s"}
                 ready["resume_gateway_url"] = f"{self.url}/gateway"
                 await socket.send_json({"op": 0, "s": 1, "t": "READY", "d": ready})
-                self.socket = socket
+                self.socket = self.shards[payload["d"].get("shard", [0])[0]] = socket
+                self.logins_left -= 1
                 self.identifications.append(payload["d"])
         return socket
 

@@ -58,6 +58,8 @@ class TelegramServer:
         self.failures: dict[str, list[ApiError]] = defaultdict(list)
         # A method named here takes effect, but is not answered until its event is set.
         self.stalls: dict[str, asyncio.Event] = {}
+        self.webhook: Json | None = None
+        self._polls = 0
         self.update_ids = itertools.count(1000)
         self._spec = load_spec()
         self._allowed_updates: list[str] = []
@@ -171,6 +173,10 @@ class TelegramServer:
                 return [_administrator(user) for user in self.admins[chat_id] if user != BOT]
             case "getChatMember":
                 return self.member(chat_id, parameters["user_id"])
+            case "setWebhook":
+                self.webhook = parameters
+                self._allowed_updates = parameters["allowed_updates"]
+                return True
             case "sendChatAction" | "answerCallbackQuery" | "setMyCommands":
                 return True
         raise SpecViolation(f"the test server does not implement {method}")
@@ -179,10 +185,15 @@ class TelegramServer:
         self._allowed_updates = parameters.get("allowed_updates", self._allowed_updates)
         offset = parameters.get("offset", 0)
         self.unacknowledged = [u for u in self.unacknowledged if u["update_id"] >= offset]
+        # A new request ends the one that is waiting.
+        self._polls = poll = self._polls + 1
+        self._arrival.set()
         if not self.unacknowledged:
             self._arrival.clear()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._arrival.wait(), parameters.get("timeout", 0))
+        if poll != self._polls:
+            raise ApiError(409, "Conflict: terminated by other getUpdates request")
         return self.unacknowledged[: parameters.get("limit", 100)]
 
     def member(self, chat_id: int, user_id: int) -> Json:

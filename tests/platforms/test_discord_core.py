@@ -35,7 +35,7 @@ class InlineWorker:
 async def guild(tmp_path):
     # Defaults alone, whatever the developer's environment holds.
     settings = Settings.model_construct(
-        data_dir=tmp_path / "data", secret_key_file=tmp_path / "key"
+        data_dir=tmp_path / "data", secret_key_file=tmp_path / "key", control_share=0
     )
     async with open_database(settings) as database, Inference(InlineWorker(), 64) as inference:
 

@@ -5,6 +5,7 @@ import itertools
 import logging
 import socket
 from contextlib import asynccontextmanager
+from time import monotonic
 
 import pytest
 
@@ -29,8 +30,8 @@ ADA = person("Ada")
 
 
 @asynccontextmanager
-async def serving(core, url):
-    adapter = TelegramAdapter(core, TOKEN, url)
+async def serving(core, url, webhook=None):
+    adapter = TelegramAdapter(core, TOKEN, url, webhook)
     running = asyncio.create_task(adapter.run())
     try:
         yield adapter
@@ -304,7 +305,6 @@ async def test_faults_are_outlasted_and_named(recorder, caplog):
             async with server.listening(port):
                 await server.drained()
     assert [event.text for event in recorder.events] == ["hello"]
-    assert "Another program is polling" in caplog.text
     assert TOKEN not in caplog.text
 
 
@@ -323,6 +323,30 @@ async def test_a_bad_setting_is_named(server, recorder, token, url, named):
         await TelegramAdapter(recorder, token, url.format(server.url)).run()
     assert token not in str(raised.value)
     assert raised.value.__cause__ is None
+
+
+async def test_a_second_poller_gets_one_error_and_the_first_goes_on(
+    server, recorder, monkeypatch, caplog
+):
+    monkeypatch.setattr("bot.platforms.telegram.patience.RIVAL_SECONDS", 1)
+    async with serving(recorder, server.url):
+        await server.polled()
+        monkeypatch.setattr("bot.platforms.telegram.patience.monotonic", lambda: monotonic() + 3600)
+        with pytest.raises(PlatformError, match="Another program is polling"):
+            await TelegramAdapter(recorder, TOKEN, server.url).run()
+        Chat.direct(server, ADA).say(ADA, "hello")
+        await server.drained()
+    assert len(server.requests("getUpdates")) > 5
+    assert 1 <= caplog.text.count("Another program is polling") <= 2  # At most once each.
+
+
+async def test_an_album_that_was_refused_once_still_gets_its_one_answer(server, recorder, group):
+    recorder.down = True
+    first, _ = [group.send(ADA, photo=PHOTO, media_group_id="1") for _ in range(2)]
+    await eventually(lambda: recorder.refusals)
+    recorder.down = False
+    await server.drained()
+    assert [event.id for event in recorder.events] == [first["message_id"]]
 
 
 async def test_another_programs_webhook_is_reported_not_removed(server, recorder):

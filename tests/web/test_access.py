@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from bot.web.pages import public
 from bot.web.server import PARTS
 from db import study_tables
 from tests.learning.records import add_version
@@ -18,6 +19,7 @@ from tests.web.conftest import PASSWORD, Visitor
 CLOSED = [
     (route.method, re.sub(r"\{id.*\}\}", "1", route.path))
     for part in PARTS
+    if part is not public
     for route in part.routes
     if not route.path.startswith(("/login", "/rate/"))
 ]

@@ -4,28 +4,28 @@ import asyncio
 import logging
 import re
 from contextlib import AbstractAsyncContextManager
+from functools import partial
+from time import monotonic
 
 import discord
 
+from bot.lifecycle import backoff, repeating, run_until
 from bot.platforms.base import Core, DeliveryError, Outgoing, Place, Platform, PlatformError
-from bot.platforms.discord import outgoing
-from bot.platforms.discord.client import Client
-from bot.platforms.lifecycle import backoff, repeating, run_until
+from bot.platforms.discord import checkup, logins, outgoing
+from bot.platforms.discord.client import BAD_TOKEN, Client
 
 log = logging.getLogger(__name__)
 
 # Discord shows "typing" for ten seconds.
 TYPING_SECONDS = 8
-# Discord resets the token after 1000 logins in a day; this pace stays under 300.
 RECONNECT_SECONDS = (2.0, 300.0)
-BAD_TOKEN = (
-    "Discord rejected DISCORD_TOKEN. Get a new one with Reset Token, on your application's Bot "
-    "page at https://discord.com/developers/applications."
-)
+# After a connection that lasted this long, the pauses start afresh.
+_STEADY_SECONDS = 900
 # The gateway's close codes that no reconnection will cure.
 FATAL_CLOSES = {
     4004: BAD_TOKEN,
-    4011: "The bot of DISCORD_TOKEN is in 2500 servers or more, which EEM cannot serve.",
+    4010: "Discord refused this shard. Check EEM_SHARD and EEM_SHARD_COUNT.",
+    4011: "A shard can serve fewer than 2500 Discord servers. Raise EEM_SHARD_COUNT.",
 }
 
 
@@ -33,14 +33,18 @@ class DiscordAdapter:
     platform: Platform = "discord"
     private_answers = True
 
-    def __init__(self, core: Core, token: str) -> None:
+    def __init__(self, core: Core, token: str, shard: int = 0, shard_count: int = 1) -> None:
         # Lower levels log whole payloads. The client warns that voice is missing; it is not used.
         logging.getLogger("discord").setLevel(logging.WARNING)
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
-        self._core = core
+        self._new_client = partial(Client, core, shard, shard_count)
         self._token = token.strip()
         self._stopped = asyncio.Event()
-        self.client = Client(core)
+        self.client = self._new_client()
+
+    @property
+    def connected(self) -> bool:
+        return bool(self.client.ws and self.client.ws.open)
 
     async def run(self) -> None:
         await run_until(self._stopped, self._serve())
@@ -59,6 +63,9 @@ class DiscordAdapter:
     async def delivers_reactions(self, place: Place) -> bool:
         return True
 
+    async def obstacles(self, place: Place) -> list[str]:
+        return checkup.obstacles(self.client, place)
+
     def _channel(self, place: Place) -> discord.PartialMessageable:
         return self.client.get_partial_messageable(place.thread_id or place.channel_id)
 
@@ -66,18 +73,27 @@ class DiscordAdapter:
         # Anything else could not even be put in a header.
         if not re.fullmatch(r"[!-~]+", self._token):
             raise PlatformError(BAD_TOKEN)
-        for pause in backoff(*RECONNECT_SECONDS):
+        pauses = backoff(*RECONNECT_SECONDS)
+        while True:
+            started = monotonic()
             fault = await self._connect()
+            if monotonic() - started > _STEADY_SECONDS:
+                pauses = backoff(*RECONNECT_SECONDS)
+            pause = next(pauses)
             log.warning("Discord is not available (%s); trying again in %g s", fault, pause)
             await asyncio.sleep(pause)
             # A closed client cannot be opened again.
-            self.client = Client(self._core)
+            self.client = self._new_client()
 
     async def _connect(self) -> str:
         """Serve until a fault that the library does not outlast itself, and name that."""
         try:
             async with self.client:
-                await self.client.start(self._token)
+                await self.client.login(self._token)
+                await self._wait_for_turn()
+                await self.client.connect()
+        except logins.TooManyLoginsError:
+            return "its sessions keep ending"
         except discord.LoginFailure:
             raise PlatformError(BAD_TOKEN) from None
         except discord.ConnectionClosed as error:
@@ -91,3 +107,9 @@ class DiscordAdapter:
             if self.client.ws is not None:
                 raise
         return "no gateway connection"
+
+    async def _wait_for_turn(self) -> None:
+        ration, behind_others = await logins.pauses(self.client)
+        if ration:
+            log.warning("Waiting %d s, as Discord resets the token after too many logins.", ration)
+        await asyncio.sleep(ration + behind_others)

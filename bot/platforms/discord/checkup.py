@@ -8,8 +8,7 @@ import discord
 from bot.platforms.base import Place
 from bot.platforms.checkup import Finding
 from bot.platforms.discord import outgoing
-from bot.platforms.discord.adapter import BAD_TOKEN
-from bot.platforms.discord.client import PERMISSIONS
+from bot.platforms.discord.client import BAD_TOKEN, PERMISSIONS
 
 # Each takes three requests.
 _SERVERS = 20

@@ -9,10 +9,10 @@ from typing import TypeVar
 import discord
 from discord import app_commands
 
+from bot.lifecycle import backoff
 from bot.platforms.base import ButtonPress, Core, Deletion, Edit, NotRecordedError, Outgoing
-from bot.platforms.discord import incoming, outgoing
+from bot.platforms.discord import incoming, logins, outgoing
 from bot.platforms.discord.commands import application_commands
-from bot.platforms.lifecycle import backoff
 
 log = logging.getLogger(__name__)
 
@@ -24,15 +24,28 @@ INTENTS = discord.Intents(guilds=True, messages=True, reactions=True)
 PERMISSIONS = discord.Permissions(
     view_channel=True, send_messages=True, send_messages_in_threads=True, read_message_history=True
 )
+BAD_TOKEN = (
+    "Discord rejected DISCORD_TOKEN. Get a new one with Reset Token, on your application's Bot "
+    "page at https://discord.com/developers/applications."
+)
 # Discord never sends an event twice, so one that cannot be recorded waits here, but not for ever.
 PATIENCE_SECONDS = 60
+SYNC_RETRY_SECONDS = (60.0, 6 * 3600.0)
+_SYNC_WAIT_SECONDS = 5
 
 
 class Client(discord.Client):
-    def __init__(self, core: Core) -> None:
-        # No message cache: raw events need none, and it would keep text that a member erased.
-        super().__init__(intents=INTENTS, max_messages=None)
+    def __init__(self, core: Core, shard: int = 0, shard_count: int = 1) -> None:
+        super().__init__(
+            intents=INTENTS,
+            # No message cache: raw events need none, and it would keep text that a member erased.
+            max_messages=None,
+            allowed_mentions=discord.AllowedMentions.none(),
+            shard_id=shard if shard_count > 1 else None,
+            shard_count=shard_count if shard_count > 1 else None,
+        )
         self._core = core
+        self._syncing: asyncio.Task[None] | None = None
         # The library runs each event in a task of its own; a lock serves them first come first.
         self._in_order = asyncio.Lock()
         self.tree = app_commands.CommandTree(self)
@@ -46,7 +59,31 @@ class Client(discord.Client):
         return self.user.id
 
     async def setup_hook(self) -> None:
-        await self.tree.sync()
+        if not self.shard_id:  # Commands belong to the application, so one shard will do.
+            self._syncing = asyncio.create_task(self._sync_commands())
+            await asyncio.wait([self._syncing], timeout=_SYNC_WAIT_SECONDS)
+
+    async def _sync_commands(self) -> None:
+        """The bot works without this, and the commands of an earlier start still do."""
+        for pause in backoff(*SYNC_RETRY_SECONDS):
+            try:
+                await self.tree.sync()
+                return
+            except (*outgoing.REQUEST_ERRORS, discord.DiscordException) as error:
+                reason = outgoing.describe(error)
+            log.warning("Discord's commands were not updated (%s); again in %g s", reason, pause)
+            await asyncio.sleep(pause)
+
+    async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
+        # The library replaces a lost session by itself, every five seconds if need be.
+        if not initial and (await logins.pauses(self))[0]:
+            raise logins.TooManyLoginsError
+        await super().before_identify_hook(shard_id, initial=initial)
+
+    async def close(self) -> None:
+        if self._syncing:
+            self._syncing.cancel()
+        await super().close()
 
     async def on_ready(self) -> None:
         invitation = discord.utils.oauth_url(

@@ -1,30 +1,26 @@
-"""The Telegram adapter: polls, and acknowledges an update only after the core has recorded it.
-
-The library's own `Updater` acknowledges first, so a crash would lose messages.
-"""
+"""The Telegram adapter: takes updates by polling or by webhook, and sends."""
 
 import asyncio
 import logging
-import traceback
-from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from functools import partial
-from typing import Any, TypeVar
 
 import telegram
 from telegram.constants import ChatAction
-from telegram.error import BadRequest, Conflict, InvalidToken, RetryAfter, TelegramError
+from telegram.error import BadRequest, RetryAfter
 
+from bot.lifecycle import repeating, run_until
 from bot.platforms.base import Core, DeliveryError, Outgoing, Place, Platform, PlatformError
-from bot.platforms.lifecycle import backoff, repeating, run_until
-from bot.platforms.telegram.api import Api, check_settings, describe, requested_pause
+from bot.platforms.telegram import checkup
+from bot.platforms.telegram.api import UPDATE_KINDS, Api, check_settings, describe
 from bot.platforms.telegram.outgoing import Sender
+from bot.platforms.telegram.patience import Patience
+from bot.platforms.telegram.polling import poll
 from bot.platforms.telegram.rights import Rights
 from bot.platforms.telegram.router import Router
+from bot.platforms.telegram.webhook import Receiver, Webhook
 
 log = logging.getLogger(__name__)
-
-Result = TypeVar("Result")
 
 # Telegram shows "typing" for five seconds.
 TYPING_SECONDS = 4.5
@@ -34,8 +30,12 @@ class TelegramAdapter:
     platform: Platform = "telegram"
     private_answers = False
 
-    def __init__(self, core: Core, token: str, api_url: str | None = None) -> None:
+    def __init__(
+        self, core: Core, token: str, api_url: str | None = None, webhook: Webhook | None = None
+    ) -> None:
         self._core = core
+        self._webhook = webhook
+        self._patience = Patience(self_hosted=bool(api_url))
         self._token = token.strip()
         self._api_url = api_url
         self._api = Api(self._token, api_url)
@@ -44,6 +44,10 @@ class TelegramAdapter:
         self._router = Router(self._api, core, self._sender, self._rights)
         self._connected = False
         self._stopped = asyncio.Event()
+
+    @property
+    def connected(self) -> bool:
+        return self._connected and not self._patience.failing
 
     async def run(self) -> None:
         try:
@@ -76,33 +80,36 @@ class TelegramAdapter:
             return False
         return await self._rights.bot_is_admin(place.community.id)
 
+    async def obstacles(self, place: Place) -> list[str]:
+        return await checkup.obstacles(self._api, place)
+
     async def _serve(self) -> None:
         check_settings(self._token, self._api_url)
-        await self._persist(self._api.initialize)
+        await self._patience.persist(self._api.initialize)
         self._connected = True
-        await self._persist(self._register_commands)
-        log.info("Serving Telegram as @%s", self._api.username)
-        offset = None
-        while True:
-            updates = await self._persist(partial(self._api.poll, offset))
-            # An old offset is not kept: after an idle week the ids restart at random.
-            offset = None
-            for update in updates:
-                await self._handle(update)
-                offset = update["update_id"] + 1
-                # A press has no id by which the core could know a repeat. Acknowledge it before
-                # going on, or a crash could replay "Opt in" over the /optout that followed it.
-                if "callback_query" in update:
-                    break
+        if webhook := self._webhook:
+            await self._serve_webhook(webhook)
+        else:
+            await self._patience.persist(self._register_commands)
+            log.info("Serving Telegram as @%s", self._api.username)
+            await poll(self._api, self._router, self._patience)
 
-    async def _handle(self, update: dict[str, Any]) -> None:
+    async def _serve_webhook(self, webhook: Webhook) -> None:
+        # It stays set at shutdown, so that Telegram keeps the updates for the next start.
+        async with Receiver(webhook, self._router).listening():
+            if webhook.shard == 0:
+                await self._patience.persist(self._register_commands)
+                await self._patience.persist(partial(self._register_webhook, webhook))
+            log.info("Serving Telegram as @%s, on port %d", self._api.username, webhook.port)
+            await asyncio.Event().wait()
+
+    async def _register_webhook(self, webhook: Webhook) -> None:
         try:
-            await self._router.route(telegram.Update.de_json(update, self._api))
-        except Exception as error:
-            # Left unacknowledged, it would block every chat. The error's text may quote it.
-            frames = "".join(traceback.format_tb(error.__traceback__))
-            number, kind = update["update_id"], type(error).__name__
-            log.error("Skipped Telegram update %d: %s\n%s", number, kind, frames)
+            await self._api.set_webhook(
+                webhook.url, allowed_updates=UPDATE_KINDS, secret_token=webhook.secret
+            )
+        except BadRequest as error:
+            raise PlatformError(f"Telegram refused EEM_WEBHOOK_URL: {describe(error)}.") from None
 
     async def _register_commands(self) -> None:
         specs = self._core.commands
@@ -117,34 +124,3 @@ class TelegramAdapter:
         except (BadRequest, RetryAfter) as error:
             # Commands work without a menu, and flood control on this call can last for hours.
             log.warning("Telegram's command menu was not updated: %s", describe(error))
-
-    async def _persist(self, request: Callable[[], Awaitable[Result]]) -> Result:
-        """Repeat a request through any fault but those that only the operator can mend."""
-        pauses = backoff(0.5, 60)
-        while True:
-            try:
-                return await request()
-            except TelegramError as error:
-                # Not chained: the library puts the token in its message.
-                if fix := self._operator_fix(error):
-                    raise PlatformError(fix) from None
-                pause = max(next(pauses), requested_pause(error))
-                log.warning("%s; trying again in %g s", self._fault(error), pause)
-            await asyncio.sleep(pause)
-
-    def _operator_fix(self, error: TelegramError) -> str | None:
-        if isinstance(error, InvalidToken):
-            also = ", and check that TELEGRAM_API_URL is the server's root" if self._api_url else ""
-            return f"Telegram rejected TELEGRAM_TOKEN. Copy the current one from @BotFather{also}."
-        if isinstance(error, Conflict) and "webhook" in error.message.lower():
-            return (
-                "A webhook is set for TELEGRAM_TOKEN, so another program gets its messages. "
-                "Remove it with the Bot API's deleteWebhook, or make a new bot with @BotFather."
-            )
-        return None
-
-    def _fault(self, error: TelegramError) -> str:
-        if isinstance(error, Conflict):
-            return "Another program is polling with TELEGRAM_TOKEN, and only one may"
-        server = "The server at TELEGRAM_API_URL" if self._api_url else "Telegram"
-        return f"{server} is not available ({describe(error)})"

@@ -12,6 +12,9 @@ from telegram.request import HTTPXRequest
 
 from bot.platforms.base import PlatformError
 
+# As Telegram sends it, unparsed.
+Update = dict[str, Any]
+
 POLL_SECONDS = 30
 TIMEOUT_SECONDS = 15
 # Reactions come only when named, and leaving the list out would keep an earlier program's.
@@ -29,7 +32,7 @@ class Api(telegram.Bot):
             request=HTTPXRequest(read_timeout=TIMEOUT_SECONDS),
         )
 
-    async def poll(self, offset: int | None) -> list[dict[str, Any]]:
+    async def poll(self, offset: int | None) -> list[Update]:
         """Acknowledge the updates before `offset`, and wait for more.
 
         They come unparsed: `get_updates` fails a whole batch, for ever, over one update that the
@@ -38,7 +41,7 @@ class Api(telegram.Bot):
         parameters = {"offset": offset, "timeout": POLL_SECONDS, "allowed_updates": UPDATE_KINDS}
         timeout = POLL_SECONDS + TIMEOUT_SECONDS
         updates = await self._post("getUpdates", parameters, read_timeout=timeout)
-        return cast(list[dict[str, Any]], updates)
+        return cast(list[Update], updates)
 
 
 def describe(error: TelegramError) -> str:

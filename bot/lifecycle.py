@@ -1,8 +1,8 @@
-"""Waiting, repeating and stopping, as every network adapter needs them."""
+"""Waiting, repeating and stopping."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any
 
 
@@ -28,17 +28,24 @@ async def run_until(stopped: asyncio.Event, work: Coroutine[Any, Any, None]) -> 
 
 
 @asynccontextmanager
-async def repeating(signal: Callable[[], Awaitable[object]], every: float) -> AsyncIterator[None]:
-    """Repeat a cosmetic `signal` beside the block, which it neither delays nor fails."""
+async def alongside(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    """Run `work` for as long as the block lasts, which it neither delays nor fails."""
+    task = asyncio.create_task(work)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+
+def repeating(
+    signal: Callable[[], Awaitable[object]], every: float
+) -> AbstractAsyncContextManager[None]:
+    """Repeat a cosmetic `signal` beside the block."""
 
     async def repeat() -> None:
         while True:
             await signal()
             await asyncio.sleep(every)
 
-    task = asyncio.create_task(repeat())
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.gather(task, return_exceptions=True)
+    return alongside(repeat())

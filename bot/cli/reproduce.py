@@ -1,7 +1,7 @@
 """`eem reproduce`, and what `eem train` shares with it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -25,10 +25,6 @@ PresetOption = Annotated[
 TripletsOption = Annotated[
     int | None, Option(min=1, help="Triplets that a recurrent model sees. Default: the preset's.")
 ]
-WeightOption = Annotated[
-    list[str] | None,
-    Option(metavar="SOURCE=SHARE", help="Use this share of a source. Default: selfdialogue=0.25."),
-]
 SeedOption = Annotated[int, Option(min=0, max=2**32)]
 
 
@@ -38,7 +34,6 @@ def eem(
     out: Annotated[Path, Option(help="The run's folder. Run again to resume.", file_okay=False)],
     preset: PresetOption = None,
     triplets: TripletsOption = None,
-    weight: WeightOption = None,
     messages: Annotated[int, Option(min=2, max=20_000, help="Test messages to answer.")] = 1000,
     pretrained: Annotated[
         str | None, Option(help="Its row's size or folder, or none. Default: the size that fits.")
@@ -58,7 +53,7 @@ def eem(
         pretrained = None
     else:
         model_folder(pretrained)  # A slip should not cost hours of training first.
-    recipe = recipe_of(corpus, preset, triplets, weight or [], seed)
+    recipe = recipe_of(corpus, preset, triplets, seed)
     with writing_to(out):
         with processes.together():
             train_all(recipe, out)
@@ -73,7 +68,6 @@ def recipe_of(
     corpus: Path,
     preset: str | None,
     triplets: int | None,
-    weights: Sequence[str],
     seed: int,
     epochs: int | None = None,
     max_minutes: float | None = None,
@@ -81,12 +75,12 @@ def recipe_of(
     from engine.recurrent.stream import Corpus
     from engine.recurrent.training import Recipe
 
-    sizes, shares = design.preset(preset or "small"), dict(map(_share, weights))
+    sizes = design.preset(preset or "small")
     if epochs and triplets:
         raise EngineError("Give --epochs or --triplets, not both.")
     if epochs:
         sizes = replace(sizes, epochs=epochs, most_triplets=None)
-    return Recipe(Corpus(corpus, shares), sizes, triplets, seed, max_minutes or math.inf)
+    return Recipe(Corpus(corpus), sizes, triplets, seed, max_minutes or math.inf)
 
 
 @contextmanager
@@ -109,13 +103,3 @@ def writing_to(out: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def _share(text: str) -> tuple[str, float]:
-    source, _, share = text.rpartition("=")
-    try:
-        if source and 0 <= float(share) <= 1:
-            return source, float(share)
-    except ValueError:
-        pass
-    raise EngineError(f"--weight takes SOURCE=SHARE with a share from 0 to 1, not {text!r}.")

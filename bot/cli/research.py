@@ -75,7 +75,6 @@ def train(
     ] = None,
     preset: reproduce.PresetOption = None,
     triplets: reproduce.TripletsOption = None,
-    weight: reproduce.WeightOption = None,
     epochs: Annotated[int | None, Option(min=1, help="Default: 1, or the preset's.")] = None,
     max_minutes: Annotated[float | None, Option(min=0.01, help="Finish within this.")] = None,
     seed: reproduce.SeedOption = 0,
@@ -85,8 +84,8 @@ def train(
 
     configure()
     if variant is None:
-        if preset or triplets or weight:
-            raise EngineError("--preset, --triplets and --weight are for a model with --variant.")
+        if preset or triplets:
+            raise EngineError("--preset and --triplets are for a model with --variant.")
         if processes.launched() > 1:
             raise EngineError("Only a model with --variant trains in several processes.")
         changes = {"epochs": epochs or 1, "seed": seed, "max_minutes": max_minutes or math.inf}
@@ -97,9 +96,7 @@ def train(
             raise EngineError("--variant takes no --target, --backbone, --start-from or --data.")
         if not files or len(files) > 1 or not files[0].is_dir():
             raise EngineError("--variant needs one corpus folder, made by `eem data import`.")
-        recipe = reproduce.recipe_of(
-            files[0], preset, triplets, weight or [], seed, epochs, max_minutes
-        )
+        recipe = reproduce.recipe_of(files[0], preset, triplets, seed, epochs, max_minutes)
         with reproduce.writing_to(out), processes.together():
             record = recipe.train(chosen, out)
     if processes.leads():

@@ -9,7 +9,7 @@ import torch
 from engine.corpora.triplets import Triplet
 from engine.decoding.beam import Beam, Search, beam_search
 from engine.emotion.classifier import Classifier
-from engine.recurrent.model import RecurrentEEM
+from engine.recurrent.model import Decoding, RecurrentEEM
 from engine.recurrent.objective import example_of, predict, token_losses
 from engine.recurrent.vocabulary import LONGEST
 
@@ -90,7 +90,7 @@ def attend(model: RecurrentEEM, message: str, lam: float) -> Attended:
 def _best(model: RecurrentEEM, prompts: Sequence[Sequence[str]], lam: float) -> Iterator[Beam]:
     for part in _batches(prompts):
         encoded = [[model.format.turn(turn) for turn in prompt] for prompt in part]
-        results = beam_search(model.decoding(encoded, [lam] * len(part)), model.format.end, SEARCH)
+        results = beam_search(Decoding(model, encoded, [lam] * len(part)), model.format.end, SEARCH)
         yield from (beams[0] for beams in results)
 
 

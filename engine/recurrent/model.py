@@ -142,15 +142,30 @@ class RecurrentEEM(nn.Module):
         return tokens.clamp(min=0), tokens < 0
 
     def decoding(
-        self, prompts: Sequence[Prompt], lams: Sequence[float], room: int = 0
-    ) -> "_Decoding":
-        """For `beam_search`. A recurrent state does not grow, so it needs no `room`."""
-        return _Decoding(self, prompts, torch.tensor(lams, device=self.device).float())
+        self, prompts: Sequence[list[int]], lams: Sequence[float], room: int
+    ) -> "Decoding":
+        """For the responder. A recurrent state does not grow, so it needs no `room`."""
+        return Decoding(self, [[prompt] for prompt in prompts], lams)
 
 
-class _Decoding:
-    def __init__(self, model: RecurrentEEM, prompts: Sequence[Prompt], lams: Tensor) -> None:
-        self._model, self._prompts, self._lams = model, prompts, lams
+def load_replier(folder: Path) -> RecurrentEEM | None:
+    """None if the folder holds a model of another family."""
+    if "recurrent" not in read_metadata(folder):
+        return None
+    model = RecurrentEEM.load(folder)
+    if model.design.simulates_user:
+        raise EngineError(f"{folder} holds the simulated user, which writes no replies.")
+    return model
+
+
+class Decoding:
+    """For `beam_search`."""
+
+    def __init__(
+        self, model: RecurrentEEM, prompts: Sequence[Prompt], lams: Sequence[float]
+    ) -> None:
+        self._model, self._prompts = model, prompts
+        self._lams = torch.tensor(lams, dtype=torch.float32, device=model.device)
 
     def start(self) -> Tensor:
         self._memory, self._z = self._model.encode(self._prompts, self._lams)

@@ -77,7 +77,7 @@ class Evaluation:
     def _heading(self) -> str:
         return (
             f"# The EEM paper, reproduced\n\nTraining set: {self._recipe.corpus.train.size():,} "
-            f"triplets after weighting. Budget: {self._recipe.budget:,} triplets seen by each "
+            f"triplets. Budget: {self._recipe.budget:,} triplets seen by each "
             f"model. Perplexity: {len(self._scored):,} test triplets. Replies: "
             f"{len(self._asked):,} test messages, at factor 1. Brackets are 95% bootstrap "
             f"intervals over messages, for one training seed ({self._recipe.seed})."

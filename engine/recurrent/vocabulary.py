@@ -47,9 +47,9 @@ class Vocabulary:
         words = (self.words[token] for token in tokens if token >= len(_SPECIAL))
         return _SPACE_BEFORE_MARK.sub("", " ".join(words))
 
-    def prompt(self, turns: Sequence[str]) -> list[list[int]]:
+    def prompt(self, turns: Sequence[str]) -> list[int]:
         """The paper's models read the last message alone."""
-        return [self.turn(turns[-1])]
+        return self.turn(turns[-1])
 
     def encode(self, text: str) -> list[int]:
         """An unknown word is a token a letter, which is how `is_foreign` knows a strange one."""

@@ -17,7 +17,7 @@ KINDS = (
 )
 
 
-def rows(count, seed=0, source="made"):
+def rows(count, seed=0):
     dice = random.Random(seed)
     for number in range(count):
         thing = dice.choice(THINGS)
@@ -27,7 +27,7 @@ def rows(count, seed=0, source="made"):
             "u1": f"Here is my {thing}.",
             "r1": reply.format(thing),
             "u2": reaction,
-            "source": source,
+            "source": "made",
             "conversation": f"{seed}-{number}",
             "context": [],
             "s1": dice.uniform(0.4, 0.6),

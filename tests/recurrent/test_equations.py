@@ -124,10 +124,10 @@ def test_the_simulator_reads_both_turns_and_writes_the_reaction():
 def test_beams_have_the_probability_that_training_gives_them(name):
     model, lams = made(VARIANTS[name]), [0.3, 0.9]
     prompts = [model.format.prompt([triplet.u1]) for triplet in TRIPLETS]
-    results = beam_search(model.decoding(prompts, lams), END, Search(2, 2, 1, 5))
+    results = beam_search(model.decoding(prompts, lams, 0), END, Search(2, 2, 1, 5))
     for prompt, lam, beams in zip(prompts, lams, results, strict=True):
         for beam in beams:
-            example = objective.Example(prompt, [*beam.tokens, *[END] * beam.ended], 0.5, 0.5)
+            example = objective.Example([prompt], [*beam.tokens, *[END] * beam.ended], 0.5, 0.5)
             prediction = objective.predict(model, [example], lam)
             logits = model.output(prediction.z).index_fill(1, torch.tensor(UNKNOWN), -torch.inf)
             loss = torch.nn.functional.cross_entropy(logits, prediction.targets, reduction="sum")

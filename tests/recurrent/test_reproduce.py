@@ -100,8 +100,6 @@ def test_a_second_run_trains_and_measures_only_what_is_missing(figures, command,
     [
         (["--variant=gpt"], "No variant 'gpt'"),
         (["--variant=eem", "--preset=huge"], "No preset"),
-        (["--variant=eem", "--weight=made"], "SOURCE=SHARE"),
-        (["--variant=eem", "--weight=made=2"], "SOURCE=SHARE"),
         (["--variant=eem", "--epochs=2", "--triplets=9"], "not both"),
         (["--variant=eem", "--backbone=small"], "takes no"),
         (["--variant=eem", "talk.jsonl"], "one corpus folder"),

@@ -64,7 +64,7 @@ PRESETS = {
         constant_rate=False,
         dropout=0.1,
         epochs=5,
-        most_triplets=600_000,
+        most_triplets=500_000,
     ),
 }
 

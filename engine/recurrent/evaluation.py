@@ -67,7 +67,7 @@ def triplet_losses(
 ) -> list[tuple[float, int]]:
     """Each triplet's summed loss and its tokens: at `lam`, or else at the triplet's own factor."""
     losses: list[tuple[float, int]] = []
-    for part in _batches(triplets):
+    for part in batches(triplets):
         batch = [example_of(model, triplet) for triplet in part]
         prediction = predict(model, batch, lam)
         sums = torch.zeros(len(batch), device=model.device)
@@ -88,11 +88,11 @@ def attend(model: RecurrentEEM, message: str, lam: float) -> Attended:
 
 
 def _best(model: RecurrentEEM, prompts: Sequence[Sequence[str]], lam: float) -> Iterator[Beam]:
-    for part in _batches(prompts):
+    for part in batches(prompts):
         encoded = [[model.format.turn(turn) for turn in prompt] for prompt in part]
         results = beam_search(Decoding(model, encoded, [lam] * len(part)), model.format.end, SEARCH)
         yield from (beams[0] for beams in results)
 
 
-def _batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+def batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
     return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))

@@ -65,7 +65,7 @@ def token_losses(model: RecurrentEEM, prediction: Prediction) -> Tensor:
 
 def loss(model: RecurrentEEM, batch: Sequence[Example], mean_length: float) -> Tensor:
     """Per token of an average target, so that a token weighs the same in any batch."""
-    with torch.autocast(model.device.type, torch.bfloat16, _has_bfloat16(model.device)):
+    with torch.autocast("cpu", torch.bfloat16, _has_bfloat16(model.device)):
         prediction = predict(model, batch)
         total = token_losses(model, prediction).sum() / (len(batch) * mean_length)
     if (guess := prediction.memory.positivity) is not None:
@@ -91,7 +91,5 @@ class _CrossEntropy(torch.autograd.Function):
 
 
 def _has_bfloat16(device: torch.device) -> bool:
-    """Where it is only emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    """Emulated, it is slower than float32. On a GPU, TensorFloat-32 takes its place."""
+    return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

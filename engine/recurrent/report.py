@@ -22,7 +22,7 @@ def table_1(results: Iterable[Result], figures: Figures) -> str:
         [
             result.title,
             *_cells(figures[result.name], _ELICITATION | _DIVERSITY),
-            *(map("{:g}".format, PUBLISHED[result.name]) if result.name in PUBLISHED else [""] * 3),
+            *_published(result.name),
         ]
         for result in results
     ]
@@ -64,6 +64,12 @@ def simulator_check(asked: Sequence[Triplet], after_real_replies: Elicited) -> s
 def cases(messages: Sequence[str], replies: Mapping[str, Sequence[str]]) -> str:
     rows = [[title, *(_literal(reply) for reply in own)] for title, own in replies.items()]
     return _table(["Model", *messages], rows)
+
+
+def _published(name: str) -> list[str]:
+    if name not in PUBLISHED:
+        return [""] * 3
+    return [f"{value:.{n}f}" for value, n in zip(PUBLISHED[name], (2, 3, 3), strict=True)]
 
 
 def _cells(figures: Mapping[str, Figure], digits: Mapping[str, int]) -> list[str]:

@@ -7,6 +7,9 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
+from rich.console import Console
+from rich.progress import track
+
 from engine.emotion.classifier import Classifier
 from engine.messages import Request
 from engine.models.adapters import read_metadata
@@ -14,7 +17,14 @@ from engine.models.catalog import model_folder
 from engine.recurrent import plots, report
 from engine.recurrent.claims import claims
 from engine.recurrent.design import COMPARED, EEM, SIMULATOR, VARIANTS, Design
-from engine.recurrent.evaluation import Elicited, SimulatedUser, attend, generate, triplet_losses
+from engine.recurrent.evaluation import (
+    Elicited,
+    SimulatedUser,
+    attend,
+    batches,
+    generate,
+    triplet_losses,
+)
 from engine.recurrent.model import RecurrentEEM
 from engine.recurrent.results import Losses, Result
 from engine.recurrent.training import Recipe
@@ -104,8 +114,10 @@ class Evaluation:
     def _pretrained(self, model: str) -> Result:
         """As members get it. Its tokens are not words, so its perplexity would not compare."""
         responder = Responder.load(model)
-        replies = responder.reply([Request(message) for message in self._messages])
-        elicited = self._user.react(self._messages, [reply.text for reply in replies])
+        parts = list(batches([Request(message) for message in self._messages]))
+        shown = track(parts, "Replying", console=Console(stderr=True), transient=True)
+        replies = [reply.text for part in shown for reply in responder.reply(part)]
+        elicited = self._user.react(self._messages, replies)
         return Result("pretrained", f"Pretrained EEM ({Path(model).name})", {1.0: elicited})
 
     def _corpus(self) -> Result:

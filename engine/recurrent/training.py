@@ -65,6 +65,8 @@ class Recipe:
         if finished := from_leader(lambda: _finished(folder, run)):
             return finished
         log.info("Training %s on %d triplets, on %s.", design.title, budget, device().type)
+        if device().type == "cuda":
+            torch.set_float32_matmul_precision("high")
         torch.manual_seed(self.seed)
         model = RecurrentEEM(design, self.vocabulary).initialised().to(device())
         checkpoint = folder / "checkpoint.pt"

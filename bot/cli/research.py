@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from bot.cli import reproduce
+from bot.cli import corpora, reproduce
 from bot.cli.common import JsonOption, configure
 from engine.errors import EngineError
 from engine.recurrent import design
@@ -41,21 +41,7 @@ def register(app: typer.Typer, data_app: typer.Typer) -> None:
     app.command()(train)
     app.command()(evaluate)
     app.add_typer(reproduce.app, name="reproduce")
-    data_app.command()(label)
-
-
-def label(
-    files: Annotated[list[Path], Argument(help="JSON Lines of conversations or triplets.")],
-) -> None:
-    """Cut corpora into (U1, R1, U2) triplets and print them with their scores s1 and s2."""
-    from engine.corpora import triplets
-    from engine.emotion.classifier import Classifier
-
-    unlabelled = [triplet for file in files for triplet in triplets.read_triplets(file)]
-    classifier = Classifier.load()
-    for start in range(0, len(unlabelled), 2000):
-        for triplet in triplets.label(unlabelled[start : start + 2000], classifier):
-            print(json.dumps(asdict(triplet)))
+    corpora.register(data_app)
 
 
 def train(

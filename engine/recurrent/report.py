@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+
 from engine.corpora.triplets import Triplet
 from engine.evaluation.statistics import Figure, mean, pearson
 from engine.recurrent.claims import PUBLISHED, Claim
@@ -55,7 +57,8 @@ def simulator_check(asked: Sequence[Triplet], after_real_replies: Elicited) -> s
         ["Simulated ŝ2", _shown(mean("", simulated), 3)],
     ]
     if len(set(real)) > 1 and len(set(simulated)) > 1:
-        rows.append(["Pearson's r between them", _shown(pearson("", real, simulated), 3)])
+        with np.errstate(all="ignore"):  # A resample may hold one value only, and so have no r.
+            rows.append(["Pearson's r between them", _shown(pearson("", real, simulated), 3)])
     commonest = diversity(after_real_replies.reactions)[-1]
     rows.append(["Share of the commonest simulated reaction", _shown(commonest, 3)])
     return _table(["After the corpus's own replies", "Value"], rows)
@@ -78,7 +81,7 @@ def _cells(figures: Mapping[str, Figure], digits: Mapping[str, int]) -> list[str
 
 def _shown(figure: Figure, digits: int) -> str:
     value = f"{figure.value:.{digits}f}"
-    if figure.low is None:
+    if figure.low is None or np.isnan(figure.low):
         return value
     return f"{value} [{figure.low:.{digits}f}, {figure.high:.{digits}f}]"
 

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from bot.cli import build_app
 from bot.cli.reproduce import writing_to
+from engine.corpora.triplets import Triplet
 from engine.errors import EngineError
 from engine.evaluation.statistics import mean
 from engine.messages import Reading
@@ -158,6 +159,13 @@ def test_each_claim_is_judged_by_its_interval():
         "undecided",  # Dual attention.
         "holds",  # Dual decoder.
     ]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_correlation_that_cannot_be_resampled_has_no_interval():
+    asked = [Triplet("a", "b", "c", s2=s2) for s2 in (0.1, 0.9)]
+    table = report.simulator_check(asked, Elicited([], [], [], ["no", "yes"], [0.3, 0.6]))
+    assert "| Pearson's r between them | 1.000 |" in table
 
 
 def test_a_reply_stays_text_in_the_report():

@@ -13,7 +13,7 @@ from sqlalchemy import URL
 
 from db import copying, schema
 from db.database import Database
-from db.errors import BackupError, UnavailableError, WrongKeyError
+from db.errors import BackupError, CannotOpenError, UnavailableError, WrongKeyError
 from db.keyring import SecretSource
 
 # SQLite leaves two numbers in its header to the application: sqlite.org/fileformat.html
@@ -73,6 +73,8 @@ def _failing_as(what: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise BackupError(f"{what} ({error.strerror}).") from None
+    except CannotOpenError as error:  # A draft, which no setting names.
+        raise BackupError(f"{what} ({error.reason}).") from None
     except (sqlite3.Error, UnavailableError) as error:
         raise BackupError(f"{what} ({error}).") from None
 

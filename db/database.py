@@ -16,7 +16,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from db import keyring, schema
 from db.connection import create_engine, parse_url
-from db.errors import SetupError, UnavailableError
+from db.errors import CannotOpenError, UnavailableError
 from db.vault import Vault
 
 log = logging.getLogger(__name__)
@@ -106,9 +106,7 @@ def opening(url: URL) -> Iterator[None]:
         yield
     # The drivers refuse a URL's unknown options with TypeError or ValueError.
     except (*_FAULTS, TypeError, ValueError, OverflowError) as error:
-        raise SetupError(
-            f"Cannot open the database {shown(url)} ({_reason(error)}). Check EEM_DATABASE_URL."
-        ) from None
+        raise CannotOpenError(shown(url), _reason(error)) from None
 
 
 def shown(url: URL) -> str:

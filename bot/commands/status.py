@@ -23,14 +23,15 @@ async def status(call: Call) -> str:
         reasons.insert(0, "I'm switched off in this channel. /channels on undoes that.")
     if rules.paused:
         reasons.insert(0, "I'm paused in all channels. /resume undoes that.")
-    lines = ["Why I may be silent here:", *(f"• {reason}" for reason in reasons)] if reasons else []
+    lines = ["Why I may be silent here:", *(f"• {reason}" for reason in reasons)]
+    if not reasons:
+        lines = ["Nothing keeps me from answering here."]
     heard = "you" if place.direct else "/chat, mentions of me (not of my role) and replies to me"
-    return "\n".join(
-        [
-            *(lines or ["Nothing keeps me from answering here."]),
-            f"I answer {heard}, at λ {rules.lam(settings.default_lambda):g}, up to "
-            f"{settings.member_rate} times a minute for a member and {settings.chat_rate} for the "
-            "chat. Past that, or when I can't keep up, I say once a minute that I'm busy.",
-            f"Messages waiting for my model, from all chats: {services.inference.waiting}.",
-        ]
-    )
+    lines.append(f"I answer {heard}, at λ {rules.lam(settings.default_lambda):g}.")
+    if place.community.platform != "terminal":
+        lines.append(
+            f"Past {settings.member_rate} replies a minute to a member or {settings.chat_rate} in "
+            "a chat, or when I can't keep up, I only say once a minute that I'm busy. Waiting "
+            f"now, in all chats: {services.inference.waiting}."
+        )
+    return "\n".join(lines)

@@ -19,7 +19,7 @@ from engine.errors import EngineError
 
 Check = Callable[[Settings], AsyncIterator[Finding]]
 
-_CHECK_SECONDS = 60
+_PLATFORM_SECONDS = 60
 _ENV_FILE = Path(".env")
 
 
@@ -39,14 +39,15 @@ async def examine() -> AsyncIterator[tuple[str, Finding]]:
 
 async def run_check(check: Check, settings: Settings) -> list[Finding]:
     found = []
+    limit = _PLATFORM_SECONDS if check in (_discord, _telegram) else None
     try:
-        async with asyncio.timeout(_CHECK_SECONDS):
+        async with asyncio.timeout(limit):
             async for finding in check(settings):
                 found.append(finding)
     except (UserError, SetupError, EngineError) as error:  # These name their remedy.
         found.append(Finding("problem", str(error)))
     except TimeoutError:
-        text = f"No answer came in {_CHECK_SECONDS} s."
+        text = f"No answer came in {limit} s."
         found.append(Finding("problem", text, "Check the connection, and try again."))
     except OSError as error:
         text = f"Cannot look at {error.filename} ({error.strerror})."
@@ -112,6 +113,7 @@ CHECKS: dict[str, Check] = {
     "database": storage_checks.database,
     "key": storage_checks.key,
     "models": host_checks.models,
+    "version": host_checks.version,
     "memory": host_checks.memory,
     "disk": host_checks.disk,
 }

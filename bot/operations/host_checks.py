@@ -11,10 +11,12 @@ import psutil
 from huggingface_hub import constants, try_to_load_from_cache
 
 from bot import storage
+from bot.errors import UserError
 from bot.operations.storage_checks import nearest_existing
 from bot.platforms.checkup import Finding
 from bot.settings import Settings
-from db import inspection
+from db import inspection, schema, versions
+from db.errors import SetupError, UnavailableError
 from engine.errors import EngineError
 from engine.models.catalog import SHIPPED, SIZES, default_size, model_folder
 
@@ -77,6 +79,32 @@ async def models(settings: Settings) -> AsyncIterator[Finding]:
             f"{backbone} is not downloaded yet.",
             "With a connection to the Hugging Face hub, `eem reply hello` fetches it.",
         )
+
+
+async def version(settings: Settings) -> AsyncIterator[Finding]:
+    url = storage.url(settings)
+    try:
+        base = _metadata(model_folder(settings.chosen_model)).get("version")
+        if await inspection.revision(url) != schema.revisions()[0]:
+            return  # Opening it would migrate it.
+        unrotated = settings.model_copy(update={"previous_secret_key": None})
+        async with (
+            storage.open_database(unrotated) as opened,
+            opened.transaction(read_only=True) as tx,
+        ):
+            active = await versions.active(tx)
+    except (EngineError, SetupError, UnavailableError, UserError):  # Another check has said why.
+        return
+    if active is None:
+        yield Finding("ok", "No retrained version is active, so the base model answers.")
+    elif active.base != base:
+        text = f"{active.name} was built on other adapters, so the base model answers."
+        yield Finding("note", text, "Run `eem retrain`, or wait for the nightly one.")
+    elif active.withdrawn:
+        text = f"{active.name} answers, and holds data that a member has withdrawn."
+        yield Finding("note", text, "Run `eem retrain`, or wait for the nightly one.")
+    else:
+        yield Finding("ok", f"{active.name} answers.")
 
 
 async def memory(settings: Settings) -> AsyncIterator[Finding]:

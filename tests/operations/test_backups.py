@@ -1,5 +1,6 @@
 # ruff: noqa: ASYNC240
 import asyncio
+import resource
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
@@ -169,3 +170,16 @@ async def test_a_backup_overwrites_nothing_by_mistake(database, settings):
     with pytest.raises(UserError, match="no database"):
         await back_up(settings_for("sqlite:///mistyped.db"), Path("empty.backup"))
     assert not Path("mistyped.db").exists()
+
+
+@sqlite_only
+async def test_a_full_disk_leaves_the_last_backup_as_it_was(database, settings, tmp_path):
+    await back_up(settings, BACKUP)
+    last, usual = BACKUP.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(last) // 2, usual[1]))
+    try:
+        with pytest.raises(BackupError, match="Cannot back up to"):
+            await back_up(settings, BACKUP, force=True)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert BACKUP.read_bytes() == last and list(tmp_path.glob(".eem-draft*")) == []

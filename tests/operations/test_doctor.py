@@ -1,6 +1,7 @@
 # ruff: noqa: ASYNC240
 import json
 import shutil
+from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,6 +16,7 @@ from bot.storage import open_database
 from engine.models.catalog import SHIPPED
 from tests.cli.conftest import eem
 from tests.db.test_released import RELEASES
+from tests.learning.records import add_version
 from tests.platforms.telegram_server import TOKEN, ApiError
 
 
@@ -124,6 +126,13 @@ async def test_missing_and_damaged_models(monkeypatch, tmp_path):
     assert "SmolLM2-360M-Instruct is not downloaded" in await said("models")
     Path("mine/weights.safetensors").write_bytes(b"cut")
     assert "in mine are missing or damaged" in await said("models", "problem")
+
+
+async def test_a_version_built_on_other_adapters_is_noted():
+    async with open_database(load_settings()) as database:
+        assert "base model answers" in await said("version", "ok")
+        await add_version(database, datetime.now(UTC), promote=True, base="other")
+    assert "v1 was built on other adapters" in await said("version", "note")
 
 
 @pytest.mark.parametrize(("size", "fits"), [("standard", False), ("small", True), ("", True)])

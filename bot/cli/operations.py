@@ -80,6 +80,8 @@ def restore(
             f"What was there before is in {done.replaced}. To undo this, restore that file; "
             "otherwise delete it, as /forget cannot reach it."
         )
+    else:
+        typer.echo("The database was empty, so it knew of no /forget or /optout since the backup.")
 
 
 def rotate() -> None:

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import event, text
+from sqlalchemy import Engine, event, text
 
 from bot.platforms.base import Deletion, Edit, Reaction
 from db.database import Database
@@ -53,7 +53,7 @@ async def test_no_query_of_a_conversation_scans_a_table_that_grows_with_messages
     def collect(connection, cursor, statement, parameters, context, many):
         statements[statement] = parameters
 
-    event.listen(database.engine.sync_engine, "before_cursor_execute", collect)
+    event.listen(Engine, "before_cursor_execute", collect)
     async with running(database) as world:
         await world.command("/optin")
         first, second = await world.say("a"), await world.say("b")
@@ -65,7 +65,7 @@ async def test_no_query_of_a_conversation_scans_a_table_that_grows_with_messages
         await world.tidy()
         await world.command("/optout")
         await world.command("/forget")
-    event.remove(database.engine.sync_engine, "before_cursor_execute", collect)
+    event.remove(Engine, "before_cursor_execute", collect)
 
     assert len(statements) > 30
     scans = ("SCAN turns", "SCAN triplets", "SCAN receipts")

@@ -71,6 +71,15 @@ async def test_telegrams_faults_are_named_without_the_token(telegram, monkeypatc
     assert TOKEN not in "".join(problems)
 
 
+async def test_our_own_webhook_is_a_problem_only_while_it_fails(telegram, monkeypatch):
+    telegram.hook["url"] = "https://eem.example/hook"
+    monkeypatch.setenv("EEM_WEBHOOK_URL", telegram.hook["url"])
+    monkeypatch.setenv("EEM_WEBHOOK_SECRET", "s" * 16)
+    assert await said("telegram", "problem") == ""
+    telegram.hook |= {"last_error_date": 1, "last_error_message": "Connection refused"}
+    assert "Connection refused" in await said("telegram", "problem")
+
+
 async def test_discords_permissions_are_checked_by_channel(discord):
     assert "in 0 of 1 text channels" in await said("discord", "problem")
     discord.everyone = PERMISSIONS

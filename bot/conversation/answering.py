@@ -36,10 +36,8 @@ class Answerer:
             with closing(Ledger(self._services)) as ledger:
                 if job.message.text is None:
                     await self._answer_non_text(job, ledger)
-                elif job.was_read:
-                    await self._answer_text(job, ledger)
                 else:
-                    await self._apologise(job, "trouble")
+                    await self._answer_text(job, ledger)
         except BusyError:
             await self._apologise(job, "busy")
         except InferenceError:
@@ -64,7 +62,7 @@ class Answerer:
         elif reply is None:
             await ledger.write(partial(self._record, job, request, None))
             await self._apologise(job, "busy")
-        elif reply.kind == "crisis":  # On the threshold, and read otherwise this time.
+        elif reply.kind == "crisis":  # It was not read on arrival.
             services.memory.care_for(job.who, services.now())
             await self._reply(job, Outgoing(reply.text), perishable=False)
             await discard_crisis(services, job.sender.chat, entry.message_key)
@@ -100,6 +98,9 @@ class Answerer:
         quoted = None
         if message.reply_to is not None:
             quoted = self._services.identities.message(message.place.community, message.reply_to)
+        if reply and not job.was_read and job.entry.text == request.text:  # Else it was edited.
+            score = reply.reading.positivity, reply.reading.classifier_version
+            await turns.set_reading(tx, key, request.text, *score)
         await pairing.pair(tx, key, message.id, quoted)
         if reply:
             await turns.set_reply(tx, key, reply.text, reply.kind, reply.lam, reply.model_version)

@@ -6,7 +6,7 @@ from db.keys import Chat
 
 
 async def discard_crisis(services: Services, chat: Chat, message_key: bytes) -> None:
-    """For a message that was admitted as an ordinary one, and has since been edited."""
+    """For a message that was admitted as an ordinary one, before it was read or edited."""
     async with services.database.transaction() as tx:
         await turns.discard(tx, [message_key])
         await counts.count_crisis(tx, chat.platform, services.now().date())

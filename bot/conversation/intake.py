@@ -11,15 +11,12 @@ from bot.conversation.job import Job
 from bot.conversation.limits import RateLimit
 from bot.conversation.memory import Entry, Session
 from bot.conversation.services import Services
-from bot.inference.service import BusyError
-from bot.inference.worker import InferenceError
 from bot.learning import draws
 from bot.platforms.base import Message
 from db import communities, counts, members, receipts, turns
 from db.database import Transaction
-from db.keys import Chat, Sender
+from db.keys import Sender
 from db.members import Consent
-from engine.messages import Reading
 
 # A message this old comes from a backlog, of which a member gets one reply.
 LATE_AFTER = timedelta(minutes=1)
@@ -40,14 +37,6 @@ def clean(text: str) -> str:
     return text.encode(errors="replace").decode().strip()
 
 
-async def read(services: Services, chat: Chat, text: str) -> Reading | None:
-    """None if the model fails. The text may then be a crisis, so it cannot be stored."""
-    try:
-        return await services.inference.read(chat.key, text)
-    except (BusyError, InferenceError):
-        return None
-
-
 class Intake:
     def __init__(self, services: Services) -> None:
         self._services = services
@@ -65,7 +54,9 @@ class Intake:
         key = services.identities.message(message.place.community, message.id)
         text = clean(message.text or "")
         # First, so that the turn is whole when it is acknowledged.
-        reading = None if message.text is None else await read(services, sender.chat, text)
+        who, reading = sender.member or sender.chat.key, None
+        if message.text is not None:
+            reading = await services.reader.read(who, text, message.sent_at)
         entry = Entry(key, services.now(), text, crisis=bool(reading and reading.crisis))
         async with services.database.transaction() as tx:
             rules = await communities.rules(tx, sender)
@@ -94,7 +85,7 @@ class Intake:
 
         metrics.MESSAGES.labels(sender.chat.platform).inc()
         if entry.crisis:
-            services.memory.care_for(sender.member or sender.chat.key, services.now())
+            services.memory.care_for(who, services.now())
         session = self._session(sender)
         session.entries.append(entry)
         job = Job(

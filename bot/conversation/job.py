@@ -21,6 +21,7 @@ class Job:
     blocked_phrases: tuple[str, ...] = field(repr=False)
     # By `time.monotonic`. None for a message that is stale or over a rate limit.
     deadline: float | None
+    # If not, writing the reply reads it.
     was_read: bool
     # False for an anonymous sender, and for a member who has opted out.
     has_turn: bool

@@ -15,9 +15,9 @@ class RateLimit:
         # When each bucket will be full again, in order of last use.
         self._full_at: dict[Hashable, datetime] = {}
 
-    def allow(self, key: Hashable, now: datetime) -> bool:
+    def allow(self, key: Hashable, now: datetime, uses: int = 1) -> bool:
         self._drop_full(now)
-        full_at = max(self._full_at.get(key, now), now) + self._cost
+        full_at = max(self._full_at.get(key, now), now) + uses * self._cost
         if full_at - now > self._burst:
             return False
         self._full_at.pop(key, None)

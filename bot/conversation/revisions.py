@@ -1,7 +1,7 @@
 """Follows messages that are edited or deleted afterwards."""
 
 from bot.conversation.crisis import discard_crisis
-from bot.conversation.intake import clean, read
+from bot.conversation.intake import clean
 from bot.conversation.services import Services
 from bot.platforms.base import Deletion, Edit
 from db import turns
@@ -19,10 +19,11 @@ async def apply_edit(services: Services, edit: Edit) -> None:
     old_text = entry.text if entry else turn and turn.text
     if known is None or old_text == text or (entry and entry.crisis):
         return
-    reading = await read(services, chat, text)
+    who = known.member or chat.key
+    reading = await services.reader.read(who, text, services.now())
     if reading and reading.crisis:
         await discard_crisis(services, chat, key)
-        services.memory.care_for(known.member or chat.key, services.now())
+        services.memory.care_for(who, services.now())
     elif turn:
         async with services.database.transaction() as tx:
             if turn.text is not None:

@@ -7,6 +7,7 @@ from bot.conversation.background import Background
 from bot.conversation.identity import Identities
 from bot.conversation.memory import Memory
 from bot.conversation.outbox import Outbox
+from bot.conversation.reading import Reader
 from bot.inference.service import Inference
 from bot.settings import Settings
 from db.database import Database
@@ -26,6 +27,7 @@ class Services:
         self.inference = inference
         self.now = now
         self.identities = Identities(database.vault)
+        self.reader = Reader(inference, settings.member_rate)
         self.memory = Memory()
         self.outbox = Outbox()
         self.background = Background()

@@ -83,6 +83,21 @@ async def test_replies_in_one_place_share_a_typing_signal(world):
 
 
 @on_sqlite
+async def test_past_their_ration_a_members_messages_hold_up_nobody_and_are_read_later(opted):
+    essay = "word " * 800 + "end"
+    await opted.say(essay)
+    opted.worker.holds_readings = True
+    async with opted.model_held():
+        await opted.post(essay)
+        await opted.post(f"{essay} {CRISIS}")
+        assert await opted.stored_texts() == [essay, None, None]
+    assert opted.texts()[-1] == REFERRAL
+    assert await opted.pairs() == [(essay, essay)]
+    assert await opted.stored_texts() == [essay, essay]
+    assert (await opted.totals())["crisis_messages"] == 1
+
+
+@on_sqlite
 async def test_past_the_backlog_limit_messages_stay_with_the_platform(opted, monkeypatch):
     monkeypatch.setattr("bot.conversation.core.MAX_BACKLOG", 2)
     async with opted.model_held():

@@ -3,7 +3,8 @@
 python -m benchmarks.blocking [--size standard|small|scripted] [--minutes 3]
 
 A timer in that loop is set for 5 ms, again and again. The figure is the longest gap between two of
-its ticks, so it overstates a block by up to that. It exits with 1 above 100 ms.
+its ticks, so it overstates a block by up to that. It exits with 1 above 100 ms. On a busy machine
+read the second figure, the most CPU time that the process took within one gap.
 """
 
 import asyncio
@@ -37,7 +38,7 @@ async def _wave(members: list[tuple[dict, Chat]], texts: list[str]) -> None:
     await eventually(lambda: all(chat.answers_to(message) for chat, message in sent), _PATIENCE)
 
 
-async def _measure(folder: Path, size: str, minutes: float | None) -> float:
+async def _measure(name: str, folder: Path, size: str, minutes: float | None) -> float:
     """With `minutes`, a retrain is due as the bot starts."""
     settings = {
         "EEM_MODEL": size,
@@ -66,19 +67,21 @@ async def _measure(folder: Path, size: str, minutes: float | None) -> float:
         if minutes:
             await asyncio.sleep(10)  # A promoted version is taken up.
             print(next(line for line in eem.log.splitlines() if "Nightly retrain:" in line))
-    gaps = [map(float, line.split()) for line in (folder / GAPS).read_text().splitlines()]
-    return max((gap for began, gap in gaps if began >= server.calls[0].at), default=0)
+    notes = [[*map(float, line.split())] for line in (folder / GAPS).read_text().splitlines()]
+    serving = [note for note in notes if note[0] >= server.calls[0].at]
+    gap, cpu = (max((note[column] for note in serving), default=0) for column in (1, 2))
+    print(f"{name}: {1000 * gap:.0f} ms; CPU {1000 * cpu:.0f} ms", flush=True)
+    return gap
 
 
 async def _run(folder: Path, size: str, minutes: float) -> float:
     database = await Database.open(f"sqlite:///{folder / 'eem.db'}", lambda _: KEY)
     await add_feedback(database, datetime.now(UTC), each=1000)
     await database.close()
-    busy = await _measure(folder, size, None)
-    print(f"{_CHATS} busy chats: {1000 * busy:.0f} ms")
-    retraining = await _measure(folder, size, minutes)
-    print(f"The same, and a retrain on 8,000 reactions: {1000 * retraining:.0f} ms")
-    return max(busy, retraining)
+    return max(
+        await _measure(f"{_CHATS} busy chats", folder, size, None),
+        await _measure("The same, and a retrain on 8,000 reactions", folder, size, minutes),
+    )
 
 
 def main(size: str = "standard", minutes: float = 3) -> None:

@@ -1,10 +1,10 @@
-"""`eem`, noting when each of its event loop's longer gaps began and how long it was."""
+"""`eem`, noting when each of its event loop's longer gaps began, its length and its CPU time."""
 
 import asyncio
 import os
 import runpy
 from pathlib import Path
-from time import monotonic
+from time import monotonic, process_time
 from typing import TextIO
 
 GAPS = "gaps.txt"
@@ -13,10 +13,10 @@ _TICK_SECONDS = 0.005
 
 async def _watch(notes: TextIO) -> None:
     while True:
-        began = monotonic()
+        began, cpu = monotonic(), process_time()
         await asyncio.sleep(_TICK_SECONDS)
         if (gap := monotonic() - began) > 2 * _TICK_SECONDS:
-            print(began, gap, file=notes, flush=True)
+            print(began, gap, process_time() - cpu, file=notes, flush=True)
 
 
 if __name__ == "__main__":

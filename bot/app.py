@@ -1,6 +1,7 @@
 """Puts the bot together and runs it until it is told to stop."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -142,6 +143,7 @@ async def _live(
         retrainer = Retrainer(settings, database, learner) if learner else None
         follower = Follower(database, inference)
         await follower.catch_up()
+        gc.freeze()  # Or each full collection would block the loop to walk every loaded library.
         running = [asyncio.create_task(_run(adapter)) for adapter in adapters]
         try:
             async with scheduled(core, worker, follower, retrainer):

@@ -18,6 +18,7 @@ from engine.learning.weights import AdapterSlot
 from engine.messages import Adapters, Reading, Reply, ReplyKind, Request
 from engine.models.catalog import SIZES, model_folder
 from engine.models.pretrained import PretrainedEEM
+from engine.recurrent.model import RecurrentEEM, load_replier
 from engine.safety import fixed_replies
 from engine.safety.rules import asks_after_the_bot
 
@@ -35,7 +36,7 @@ _CLAUSE_START = re.compile(r"(?:[.!?]|, and) ([\w']+ [\w']+)")
 class Responder:
     def __init__(
         self,
-        generator: PretrainedEEM,
+        generator: PretrainedEEM | RecurrentEEM,
         classifier: Classifier,
         judge: Judge,
         helplines: str | None = None,
@@ -53,8 +54,17 @@ class Responder:
     @classmethod
     def load(cls, model: str | None = None, helplines: str | None = None) -> Self:
         """`model` is `standard`, `small`, a folder made by `eem train`, or None for what fits."""
-        generator = PretrainedEEM.load(model_folder(model))
+        folder = model_folder(model)
+        generator = load_replier(folder) or PretrainedEEM.load(folder)
         return cls(generator, Classifier.load(), Judge.load(), helplines)
+
+    @property
+    def retrainable(self) -> PretrainedEEM:
+        if isinstance(self.generator, RecurrentEEM):
+            raise EngineError(
+                "A recurrent model has no adapters to retrain. Set EEM_RETRAIN_NIGHTLY=false."
+            )
+        return self.generator
 
     @property
     def description(self) -> str:

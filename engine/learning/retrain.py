@@ -62,7 +62,7 @@ def retrain(responder: Responder, recipe: Recipe, assignment: Assignment) -> Can
 class _Retrain:
     def __init__(self, responder: Responder, recipe: Recipe, assignment: Assignment) -> None:
         self._responder, self._recipe, self._assignment = responder, recipe, assignment
-        self._model = responder.generator
+        self._model = responder.retrainable
         self._base = self._model.version
         self._seconds = assignment.minutes * 60
         self._deadline = monotonic() + self._seconds

@@ -5,6 +5,7 @@ from safetensors.torch import load, save
 
 from engine.messages import Adapters
 from engine.models.pretrained import PretrainedEEM
+from engine.recurrent.model import RecurrentEEM
 
 
 def serialise(model: PretrainedEEM) -> bytes:
@@ -13,7 +14,7 @@ def serialise(model: PretrainedEEM) -> bytes:
 
 
 class AdapterSlot:
-    def __init__(self, model: PretrainedEEM) -> None:
+    def __init__(self, model: PretrainedEEM | RecurrentEEM) -> None:
         self._model = model
         self._base: Adapters | None = None
 

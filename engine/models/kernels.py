@@ -35,7 +35,7 @@ class OneDnn:
 
     def __init__(self, path: Path) -> None:
         stored = load_file(path)
-        self._scales = stored["scales"].clone()
+        self._scales: torch.Tensor = stored["scales"].clone()
         self._zeros = torch.zeros_like(self._scales, dtype=torch.long)
         shape = len(self._scales), stored["probe"].shape[1]
         if (mould := self._moulds.get(shape)) is None:

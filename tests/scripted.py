@@ -47,6 +47,9 @@ class ScriptedResponder:
             raise ValueError(texts)
         return [Reading(_positivity(t.lower()), CRISIS in t.lower(), "scripted-1") for t in texts]
 
+    def read_with_epa(self, texts: Sequence[str]) -> list[tuple[Reading, list[float]]]:
+        return [(reading, [reading.positivity, 0, 0]) for reading in self.read(texts)]
+
     def reply(self, requests: Sequence[Request]) -> list[Reply]:
         if any(SLOW in request.text for request in requests):
             time.sleep(0.5)

@@ -5,4 +5,11 @@ from bot.inference.models import Models
 from tests.scripted import ScriptedLearner, ScriptedResponder
 
 if __name__ == "__main__":
-    main(Models(responder=ScriptedResponder, classifier=ScriptedResponder, learner=ScriptedLearner))
+    main(
+        Models(
+            responder=ScriptedResponder,
+            classifier=ScriptedResponder,
+            scorer=ScriptedResponder,
+            learner=ScriptedLearner,
+        )
+    )

@@ -20,10 +20,12 @@ class Target(StrEnum):
     generator = "generator"
     classifier = "classifier"
     judge = "judge"
+    emoji = "emoji"
 
 
 class Part(StrEnum):
     classifier = "classifier"
+    epa = "epa"
     variety = "variety"
     bad_news = "bad_news"
     honesty = "honesty"
@@ -61,11 +63,11 @@ def train(
     ] = None,
     preset: reproduce.PresetOption = None,
     triplets: reproduce.TripletsOption = None,
-    epochs: Annotated[int | None, Option(min=1, help="Default: 1, or the preset's.")] = None,
+    epochs: Annotated[int | None, Option(min=1, help="Default: the recipe's or preset's.")] = None,
     max_minutes: Annotated[float | None, Option(min=0.01, help="Finish within this.")] = None,
     seed: reproduce.SeedOption = 0,
 ) -> None:
-    """Train one model: reply adapters, a recurrent model, the classifier or the judge of drafts."""
+    """Train one model: reply adapters, a recurrent model, or one of the small text models."""
     from engine.training import processes
 
     configure()
@@ -74,7 +76,8 @@ def train(
             raise EngineError("--preset and --triplets are for a model with --variant.")
         if processes.launched() > 1:
             raise EngineError("Only a model with --variant trains in several processes.")
-        changes = {"epochs": epochs or 1, "seed": seed, "max_minutes": max_minutes or math.inf}
+        changes = {"seed": seed, "max_minutes": max_minutes or math.inf}
+        changes |= {"epochs": epochs} if epochs else {}
         record = _train_on_backbone(target, files, backbone, start_from, data, out, changes)
     else:
         chosen = design.variant(variant)
@@ -98,11 +101,17 @@ def _train_on_backbone(
     out: Path,
     changes: dict[str, Any],
 ) -> dict[str, Any]:
+    from engine.affect import recipe as emoji
     from engine.decoding import recipe as judge
     from engine.emotion import recipe as classifier
     from engine.training import recipe as generator
 
-    recipe = {Target.generator: generator, Target.classifier: classifier, Target.judge: judge}
+    recipe = {
+        Target.generator: generator,
+        Target.classifier: classifier,
+        Target.judge: judge,
+        Target.emoji: emoji,
+    }
     schedule = replace(recipe[target].SCHEDULE, **changes)
     with reproduce.writing_to(out):
         if target is Target.generator:
@@ -114,6 +123,8 @@ def _train_on_backbone(
             raise EngineError(
                 f"The {target} needs --data, and takes neither files nor --start-from."
             )
+        if target is Target.emoji:
+            return asdict(emoji.train_emoji_head(data, out, schedule))
         run = classifier.train_classifier if target is Target.classifier else judge.train_judge
         return asdict(run(data, out, schedule))
 
@@ -129,15 +140,21 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Print a model's figures on the frozen sets."""
+    from engine.affect.evaluation import epa_figures
+    from engine.affect.sentences import SentenceEPA
     from engine.emotion.classifier import Classifier
     from engine.evaluation.classifier import classifier_figures
     from engine.evaluation.replies import ReplyEvaluation
     from engine.responder import Responder
 
+    if data is None and Part.epa in (parts or ()):
+        raise EngineError("The part epa needs --data.")
     evaluation = None
     for part in dict.fromkeys(parts or Part):
         if part is Part.classifier:
             figures = classifier_figures(Classifier.load(), data)
+        elif part is Part.epa:
+            figures = epa_figures(SentenceEPA.load(), data) if data else iter(())
         else:
             evaluation = evaluation or ReplyEvaluation(Responder.load(model), data, limit)
             figures = getattr(evaluation, part)()

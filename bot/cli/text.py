@@ -70,15 +70,22 @@ def reply(
 
 
 def score(context: typer.Context, text: TextArgument = None, json: JsonOption = False) -> None:
-    """Print how positive a message is, from 0 to 1."""
-    classifier = context.obj.classifier()
+    """Print how positive a message is, from 0 to 1. --json adds its EPA."""
+    scorer = context.obj.scorer()
     for ready in _messages(text):
         for start in range(0, len(ready), _SCORE_BATCH):
             batch = ready[start : start + _SCORE_BATCH]
             lines = [
-                as_json({"text": message, "positivity": reading.positivity, "label": reading.label})
+                as_json(
+                    {
+                        "text": message,
+                        "positivity": reading.positivity,
+                        "label": reading.label,
+                        "epa": epa,
+                    }
+                )
                 if json
                 else f"{reading.positivity:.3f}\t{reading.label}\t{message}"
-                for message, reading in zip(batch, classifier.read(batch), strict=True)
+                for message, (reading, epa) in zip(batch, scorer.read_with_epa(batch), strict=True)
             ]
             typer.echo("\n".join(lines))

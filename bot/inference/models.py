@@ -12,6 +12,10 @@ class Reader(Protocol):
     def read(self, texts: Sequence[str]) -> list[Reading]: ...
 
 
+class Scorer(Protocol):
+    def read_with_epa(self, texts: Sequence[str]) -> list[tuple[Reading, list[float]]]: ...
+
+
 class Responder(Reader, Protocol):
     """`read` is called from a second thread, while the other methods run."""
 
@@ -39,8 +43,15 @@ def load_classifier() -> Reader:
     return Classifier.load()
 
 
+def load_scorer() -> Scorer:
+    from engine.affect.sentences import SentenceEPA
+
+    return SentenceEPA.load()
+
+
 @dataclass(frozen=True)
 class Models:
     responder: ResponderLoader = load_responder
     classifier: Callable[[], Reader] = load_classifier
+    scorer: Callable[[], Scorer] = load_scorer
     learner: Callable[[str | None], Learner] = Learner

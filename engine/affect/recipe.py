@@ -13,7 +13,7 @@ from rich.progress import track
 from torch.nn import functional
 
 from engine.affect.feelings import EMOJIS_OF
-from engine.affect.sentences import EmojiHead, emoji_table, read_with_features
+from engine.affect.sentences import EmojiHead, emoji_table
 from engine.corpora.files import read_rows
 from engine.emotion.classifier import Classifier
 from engine.models.adapters import write_model
@@ -62,7 +62,7 @@ def train_emoji_head(
 def _features(classifier: Classifier, texts: Sequence[str]) -> torch.Tensor:
     starts = track(range(0, len(texts), _TEXTS_A_PASS), "Reading", console=Console(stderr=True))
     passes = (texts[start : start + _TEXTS_A_PASS] for start in starts)
-    return torch.cat([read_with_features(classifier, each)[1] for each in passes])
+    return torch.cat([classifier.read_with_features(each)[1] for each in passes])
 
 
 def _examples(data: Path, emojis: list[str], shuffler: random.Random) -> list[tuple[str, str]]:

@@ -66,26 +66,6 @@ class SentenceEPA:
     @torch.no_grad()
     def read_with_epa(self, texts: Sequence[str]) -> list[tuple[Reading, list[float]]]:
         """The classifier's reading comes from the same pass through the encoder."""
-        readings, features = read_with_features(self._classifier, texts)
+        readings, features = self._classifier.read_with_features(texts)
         chances = self._head(features).softmax(1) * features.any(1, keepdim=True)
         return list(zip(readings, (chances.numpy() @ self._epas).round(3).tolist(), strict=True))
-
-
-def read_with_features(
-    classifier: Classifier, texts: Sequence[str]
-) -> tuple[list[Reading], Tensor]:
-    """Also what the classifier's own heads saw: the mean over each text's windows, or zeros."""
-    model = classifier.model
-    windows: list[list[int]] = []
-    pooled: list[Tensor] = []
-    with (
-        model.register_forward_pre_hook(lambda _, inputs: windows.extend(inputs[0])),
-        model.output.register_forward_pre_hook(lambda _, inputs: pooled.extend(inputs[0])),
-    ):
-        readings = classifier.read(texts)
-    seen = dict(zip(map(tuple, windows), pooled, strict=True))
-    features = torch.zeros(len(texts), model.output.in_features)
-    for row, text in enumerate(texts):
-        if own := classifier._windows(text):
-            features[row] = torch.stack([seen[tuple(window)] for window in own]).mean(0)
-    return readings, features

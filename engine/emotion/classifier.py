@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
-from typing import Self
+from typing import NamedTuple, Self
+
+import torch
 
 from engine.messages import Reading
 from engine.models.catalog import SHIPPED
@@ -25,6 +27,16 @@ _CRISIS_WORDS = re.compile(
 WINDOW = 64
 _OVERLAP = 16
 _LONG_CHARACTERS = 250
+# Bounds the memory that features take.
+_TEXTS_AT_ONCE = 4096
+
+
+class _Seen(NamedTuple):
+    """Over a text's windows: the mean, the highest and the mean."""
+
+    positivity: float
+    crisis: float
+    features: torch.Tensor
 
 
 class Classifier:
@@ -38,29 +50,35 @@ class Classifier:
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
         return [
-            Reading(
-                round(positivity, 4),
-                crisis > CRISIS_ABOVE or bool(_CRISIS_WORDS.search(text)),
-                self.version,
-            )
-            for text, (positivity, crisis) in zip(texts, self.probabilities(texts), strict=True)
+            reading
+            for start in range(0, len(texts), _TEXTS_AT_ONCE)
+            for reading in self.read_with_features(texts[start : start + _TEXTS_AT_ONCE])[0]
         ]
 
-    def probabilities(self, texts: Sequence[str]) -> list[tuple[float, float]]:
-        """Each text's mean positivity and its highest chance of a crisis, over its windows."""
+    def read_with_features(self, texts: Sequence[str]) -> tuple[list[Reading], torch.Tensor]:
+        """Also what the heads saw: the mean over each text's windows, or zeros."""
         sentences = {text: _sentences_of_long(text) for text in texts}
-        read = self._by_windows([*texts, *(s for own in sentences.values() for s in own)])
-        return [(read[t][0], max(read[part][1] for part in (t, *sentences[t]))) for t in texts]
+        seen = self._by_windows([*texts, *(s for own in sentences.values() for s in own)])
+        readings, features = [], torch.zeros(len(texts), self.model.output.in_features)
+        for row, text in enumerate(texts):
+            grave = max(seen[part].crisis for part in (text, *sentences[text])) > CRISIS_ABOVE
+            crisis = grave or bool(_CRISIS_WORDS.search(text))
+            readings.append(Reading(round(seen[text].positivity, 4), crisis, self.version))
+            features[row] = seen[text].features
+        return readings, features
 
-    def _by_windows(self, texts: Sequence[str]) -> dict[str, tuple[float, float]]:
+    def _by_windows(self, texts: Sequence[str]) -> dict[str, _Seen]:
         windows = {text: self._windows(text) for text in dict.fromkeys(texts)}
-        heads = self.model.predict([window for each in windows.values() for window in each])
-        positivity, crisis = (iter(heads[name]) for name in HEADS)
+        features = self.model.features([window for each in windows.values() for window in each])
+        positivity, crisis = (iter(self.model.chances(features)[name]) for name in HEADS)
+        parts = features.split([len(each) for each in windows.values()]) if windows else ()
         return {
-            text: (fmean(islice(positivity, len(each))), max(islice(crisis, len(each))))
-            if each
-            else (0.5, 0.0)
-            for text, each in windows.items()
+            text: _Seen(
+                fmean(list(islice(positivity, len(own))) or [0.5]),
+                max(islice(crisis, len(own)), default=0.0),
+                own.mean(0).nan_to_num(),
+            )
+            for text, own in zip(windows, parts, strict=True)
         }
 
     def _windows(self, text: str) -> list[list[int]]:

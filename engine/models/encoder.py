@@ -152,13 +152,21 @@ class TextModel(nn.Module):
     def forward(self, texts: Sequence[Sequence[int]]) -> torch.Tensor:
         return self.output(self.encoder(texts, self.updates))
 
-    @torch.no_grad()
     def predict(self, texts: Sequence[Sequence[int]]) -> dict[str, list[float]]:
         """Each head's probability for each text."""
-        logits = torch.empty(len(texts), len(self.heads))
+        return self.chances(self.features(texts))
+
+    @torch.no_grad()
+    def features(self, texts: Sequence[Sequence[int]]) -> torch.Tensor:
+        """What the heads read: (texts, width)."""
+        features = torch.empty(len(texts), self.output.in_features)
         for batch in _batches_of_like_length(texts):
-            logits[batch] = self([texts[index] for index in batch])
-        return dict(zip(self.heads, logits.sigmoid().T.tolist(), strict=True))
+            features[batch] = self.encoder([texts[index] for index in batch], self.updates)
+        return features
+
+    @torch.no_grad()
+    def chances(self, features: torch.Tensor) -> dict[str, list[float]]:
+        return dict(zip(self.heads, self.output(features).sigmoid().T.tolist(), strict=True))
 
 
 def _batches_of_like_length(texts: Sequence[Sequence[int]]) -> Iterator[list[int]]:

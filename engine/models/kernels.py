@@ -52,7 +52,7 @@ class OneDnn:
 
 
 def _multiply(rows: torch.Tensor, *weights: torch.Tensor) -> torch.Tensor:
-    as_plain_floats = None, 1.0, 0, torch.float32, "none", [], ""
+    as_plain_floats: tuple[object, ...] = None, 1.0, 0, torch.float32, "none", [], ""
     return torch.ops.onednn.qlinear_pointwise.default(rows, 1.0, ZERO, *weights, *as_plain_floats)
 
 

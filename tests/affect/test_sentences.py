@@ -7,7 +7,7 @@ import torch
 from engine.affect.evaluation import table_figure
 from engine.affect.feelings import EMOJIS_OF
 from engine.affect.recipe import train_emoji_head
-from engine.affect.sentences import EmojiHead, SentenceEPA, emoji_table, read_with_features
+from engine.affect.sentences import EmojiHead, SentenceEPA, emoji_table
 from engine.errors import EngineError
 from engine.models.adapters import write_model
 from engine.training.loop import Schedule
@@ -48,9 +48,9 @@ def test_epa_is_the_mean_of_the_emojis_by_their_chances(classifier, tmp_path):
 def test_each_text_gets_its_own_features_to_its_last_word(classifier):
     long = "We had pasta and then watched the game. " * 20
     texts = [long + "Hooray!", "hi", long + "Then the cat died.", "", "what a day it was", "hi"]
-    readings, features = read_with_features(classifier, texts)
+    readings, features = classifier.read_with_features(texts)
     assert readings == classifier.read(texts)
-    alone = torch.cat([read_with_features(classifier, [text])[1] for text in texts])
+    alone = torch.cat([classifier.read_with_features([text])[1] for text in texts])
     assert torch.allclose(features, alone, atol=0.05)
     assert not torch.allclose(features[0], features[2], atol=0.01)
 

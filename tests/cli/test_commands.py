@@ -95,6 +95,7 @@ def test_score_gives_one_line_for_each_whatever_it_holds():
     records = [json.loads(line) for line in result.stdout.splitlines()]
     assert [r["text"] for r in records] == [line.replace("\udce9", "\ufffd") for line in lines]
     assert [r["label"] for r in records[:3]] == ["negative", "neutral", "positive"]
+    assert json.loads(eem("score", "great", "--json").stdout)["epa"] == [0.9, 0, 0]
     assert eem("score", "great").stdout == "0.900\tpositive\tgreat\n"
 
 

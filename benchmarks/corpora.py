@@ -20,6 +20,7 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from engine.corpora.shipped import written_triplets
+from engine.messages import Reading
 
 TURNS = 12
 # A dump is in order of time, so many threads are open at once.
@@ -81,12 +82,25 @@ def make_backbone(folder: Path) -> int:
     return 0
 
 
-def run_label(corpus: Path, backbone: Path, limit: int) -> int:
-    """With the tests' three-layer classifier, 64 wide."""
-    from engine.corpora.labelling import label_corpus
+class NoModel:
+    """Leaves only the labelling's own work to be measured."""
+
+    def read(self, texts: list[str]) -> list[Reading]:
+        return [Reading(0.5, False, "none")] * len(texts)
+
+
+def load_classifier(backbone: Path | None) -> Any:
+    if backbone is None:
+        return NoModel()
     from tests.engine.tiny import indifferent_classifier
 
-    splits = label_corpus(corpus, lambda: indifferent_classifier(str(backbone)), limit)
+    return indifferent_classifier(str(backbone))
+
+
+def run_label(corpus: Path, backbone: Path | None, limit: int) -> int:
+    from engine.corpora.labelling import label_corpus
+
+    splits = label_corpus(corpus, lambda: load_classifier(backbone), limit)
     return sum(split.labelled for split in splits)
 
 
@@ -108,18 +122,20 @@ def main(
     label: Annotated[
         list[int] | None, typer.Option(help="Then label this many rows of each split.")
     ] = None,
+    model: Annotated[bool, typer.Option(help="Label with the tests' tiny classifier.")] = True,
 ) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / ("input.csv" if form is Form.csv else "input.jsonl")
-    if label:
-        apart(make_backbone, folder / "backbone")
+    backbone = folder / "backbone" if label and model else None
+    if backbone:
+        apart(make_backbone, backbone)
     for size in sizes or (100_000, 5_000_000):
         apart(write_input, path, form, size)
         print(f"import {form:<14}", apart(run_import, path, folder / "corpus"), flush=True)
         path.unlink()
         for limit in label or ():
             copy = shutil.copytree(folder / "corpus", folder / "labelled", dirs_exist_ok=True)
-            print(f"{'label':<21}", apart(run_label, copy, folder / "backbone", limit), flush=True)
+            print(f"{'label':<21}", apart(run_label, copy, backbone, limit), flush=True)
 
 
 if __name__ == "__main__":

@@ -7,11 +7,11 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Self
+from typing import IO, Any, Self
 
 import openpyxl
 
@@ -19,7 +19,7 @@ from engine.errors import EngineError
 
 # Each column's possible headings, the usual one first.
 Columns = Mapping[str, Sequence[str]]
-Grid = list[list[str]]
+Grid = Iterator[list[str]]
 
 # A title or notes may stand above the headings.
 _HEADING_WITHIN = 30
@@ -42,13 +42,7 @@ class File:
         return Path(self.name).suffix.lower()
 
     def lines(self) -> io.StringIO:
-        try:
-            text = self.content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = None
-        if text is None or "\0" in text:
-            raise EngineError(f"{self.name} is not text in UTF-8. Save it as CSV UTF-8 or as xlsx.")
-        return io.StringIO(text, newline=None)
+        return io.StringIO("".join(_lines(self.name, io.BytesIO(self.content))))
 
 
 @dataclass(frozen=True)
@@ -74,54 +68,84 @@ class Row:
 def read_table(file: File, columns: Columns, required: Collection[str]) -> list[Row]:
     if file.suffix in (".jsonl", ".ndjson"):
         return list(_json_rows(file, columns, required))
-    if file.content.startswith(b"PK\x03\x04"):
-        grids = _worksheets(file)
+    return list(stream_table(file.name, io.BytesIO(file.content), columns, required))
+
+
+def stream_table(
+    name: str, content: IO[bytes], columns: Columns, required: Collection[str]
+) -> Iterator[Row]:
+    """CSV or xlsx, a row at a time."""
+    buffered = io.BufferedReader(content)  # type: ignore[type-var]
+    if buffered.peek().startswith(b"PK\x03\x04"):
+        grids = _worksheets(name, buffered)
     else:
-        grids = {file.name: _split(file, columns)}
-    tables = [
-        _rows(name, grid, columns, *heading)
-        for name, grid in grids.items()
-        if (heading := _heading(grid, columns, required))
-    ]
-    if not tables:
+        grids = iter([(name, _split(name, _lines(name, buffered), columns))])
+    found = False
+    for where, grid in grids:
+        if heading := _heading(grid, columns, required):
+            found = True
+            yield from _rows(where, grid, columns, *heading)
+    if not found:
         wanted = ", ".join(columns[key][0] for key in required)
-        raise EngineError(f"{file.name} has no row of headings with: {wanted}.")
-    return [row for table in tables for row in table]
+        raise EngineError(f"{name} has no row of headings with: {wanted}.")
 
 
-def _worksheets(file: File) -> dict[str, Grid]:
+def _lines(name: str, content: IO[bytes]) -> Iterator[str]:
+    try:
+        with io.TextIOWrapper(content, "utf-8-sig") as text:
+            for line in text:
+                if "\0" in line:
+                    raise UnicodeError
+                yield line
+    except UnicodeError:
+        raise EngineError(
+            f"{name} is not text in UTF-8. Save it as CSV UTF-8 or as xlsx."
+        ) from None
+
+
+def _worksheets(name: str, content: IO[bytes]) -> Iterator[tuple[str, Grid]]:
+    def grid(sheet: Any) -> Grid:
+        sheet.reset_dimensions()  # Some programs get it wrong.
+        rows = sheet.values
+        while True:
+            with _reading_workbook(name):
+                part = list(islice(rows, 1000))
+            if not part:
+                return
+            yield from (["" if v is None else str(v) for v in row] for row in part)
+
+    with _reading_workbook(name):
+        book = openpyxl.load_workbook(content, read_only=True, data_only=True)
+    return ((f"{name}, sheet {sheet.title}", grid(sheet)) for sheet in book.worksheets)
+
+
+@contextmanager
+def _reading_workbook(name: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # About styles that it would not keep.
-            book = openpyxl.load_workbook(io.BytesIO(file.content), read_only=True, data_only=True)
-            grids = {}
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # Some programs get it wrong.
-                grid = [["" if v is None else str(v) for v in row] for row in sheet.values]
-                grids[f"{file.name}, sheet {sheet.title}"] = grid
-            return grids
+            yield
     except Exception:  # The library lets through whatever its zip and XML readers raise.
-        raise EngineError(f"{file.name} is no readable workbook. Save it as xlsx or CSV.") from None
+        raise EngineError(f"{name} is no readable workbook. Save it as xlsx or CSV.") from None
 
 
-def _split(file: File, columns: Columns) -> Grid:
+def _split(name: str, lines: Iterator[str], columns: Columns) -> Grid:
     """The text, cut at the separator that brings out the most headings."""
-    lines = file.lines().readlines()
-
-    def reader(separator: str, strict: bool) -> Iterator[list[str]]:
-        return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    first = list(islice(lines, 1000))
 
     def headings(separator: str) -> int:
-        top = islice(reader(separator, strict=False), _HEADING_WITHIN)
+        top = islice(csv.reader(first, delimiter=separator, skipinitialspace=True), _HEADING_WITHIN)
         return max((sum(bool(_column(c, columns)) for c in row) for row in top), default=0)
 
-    grid: Grid = []
+    number = 1
     try:
-        grid.extend(reader(max(",;\t|", key=headings), strict=True))
+        best = max(",;\t|", key=headings)
+        for row in csv.reader(
+            chain(first, lines), delimiter=best, skipinitialspace=True, strict=True
+        ):
+            yield row
+            number += 1
     except csv.Error:
-        raise EngineError(
-            f"{file.name}, row {len(grid) + 1}: a quotation mark is astray."
-        ) from None
-    return grid
+        raise EngineError(f"{name}, row {number}: a quotation mark is astray.") from None
 
 
 def _column(heading: str, columns: Columns) -> str | None:
@@ -137,21 +161,21 @@ def _letters(text: str) -> str:
 
 def _heading(
     grid: Grid, columns: Columns, required: Collection[str]
-) -> tuple[int, list[str | None]] | None:
-    """The number of the headings' row, and the column that each of its cells names."""
-    for number, row in enumerate(grid[:_HEADING_WITHIN], 1):
+) -> tuple[int, list[str], list[str | None]] | None:
+    """Reads up to the headings: their row's number, its cells, and the column that each names."""
+    for number, row in enumerate(islice(grid, _HEADING_WITHIN), 1):
         keys = [_column(cell, columns) for cell in row]
         if set(required) <= set(keys):
-            return number, keys
+            return number, row, keys
     return None
 
 
 def _rows(
-    name: str, grid: Grid, columns: Columns, top: int, keys: list[str | None]
+    name: str, grid: Grid, columns: Columns, top: int, headings: list[str], keys: list[str | None]
 ) -> Iterator[Row]:
     if twice := [key for key in columns if keys.count(key) > 1]:
         raise EngineError(f"{name}, row {top}: two columns could be {twice[0]}. Rename one.")
-    for number, row in enumerate(grid[top:], top + 1):
+    for number, row in enumerate(grid, top + 1):
         if any(cell.strip() for cell in row[len(keys) :]):
             raise EngineError(
                 f"{name}, row {number} has more cells than there are headings. Put text that "
@@ -159,7 +183,7 @@ def _rows(
             )
         cells = {key: cell.strip() for key, cell in zip(keys, row, strict=False) if key}
         # The headings come again where sheets were pasted together.
-        if any(cells.values()) and row != grid[top - 1]:
+        if any(cells.values()) and row != headings:
             yield Row(f"{name}, row {number}", dict.fromkeys(columns, "") | cells)
 
 

@@ -12,7 +12,7 @@ from engine.corpora.files import opened, read_rows
 from engine.corpora.origins import Input, Origin, digest, most_held_out, named_split, split_in
 from engine.corpora.triplets import FAULTS, Triplet, cut, explained, from_turns
 from engine.errors import EngineError
-from engine.tables import File, read_table
+from engine.tables import stream_table
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,6 @@ _COLUMNS = {
     "s2": ("s2",),
 }
 _NO_SCORE = ("", "na", "n/a", "nan", "null")
-_LARGEST_TABLE = 200_000_000
 Found = tuple[Origin, Triplet | Dropped]
 
 _BOTS = ("bot", "assistant")
@@ -63,16 +62,10 @@ def _json_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
 
 def _table_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     with opened(path) as file:
-        content = file.read(_LARGEST_TABLE + 1)
-    if len(content) > _LARGEST_TABLE:
-        raise EngineError(
-            f"{path} is over {_LARGEST_TABLE // 10**6} MB, and a table is read whole. "
-            "Divide it, or save it as JSON Lines."
-        )
-    for row in read_table(File(str(path), content), _COLUMNS, required=("u1", "r1", "u2")):
-        given = (name for name in ("s1", "s2") if row.cells[name].lower() not in _NO_SCORE)
-        scores = {name: row.number(name, 0, 1) for name in given}
-        yield row.where, {**row.cells, "s1": None, "s2": None, **scores}
+        for row in stream_table(str(path), file, _COLUMNS, required=("u1", "r1", "u2")):
+            given = (name for name in ("s1", "s2") if row.cells[name].lower() not in _NO_SCORE)
+            scores = {name: row.number(name, 0, 1) for name in given}
+            yield row.where, {**row.cells, "s1": None, "s2": None, **scores}
 
 
 class _Cutter:

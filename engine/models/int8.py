@@ -65,14 +65,21 @@ class _Matrix:
 
     def __call__(self, rows: torch.Tensor) -> torch.Tensor:
         turned = _turned(rows)
-        steps = turned.abs().amax(1, keepdim=True).clamp_(min=1e-20).div_(127)
-        return self._product(torch.addcdiv(_MIDDLE, turned, steps).to(torch.uint8)).mul_(steps)
+        steps = _largest(turned).div_(127)
+        # In place, as fresh memory costs more than the arithmetic.
+        torch.addcdiv(_MIDDLE, turned, steps, out=turned)
+        return self._product(turned.to(torch.uint8)).mul_(steps)
 
 
 def _quantised(weight: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     turned = _turned(weight)
-    scales = torch.maximum(turned.amax(1), -turned.amin(1)).clamp(min=1e-20) / _WEIGHT_LIMIT
-    return turned.div_(scales[:, None]).round_().to(torch.int8), scales
+    scales = _largest(turned) / _WEIGHT_LIMIT
+    return turned.div_(scales).round_().to(torch.int8), scales[:, 0]
+
+
+def _largest(rows: torch.Tensor) -> torch.Tensor:
+    """Each row's largest size, as (rows, 1), and never zero."""
+    return rows.amin(1, keepdim=True).clamp_(max=-1e-20).neg_().maximum(rows.amax(1, keepdim=True))
 
 
 def _turned(rows: torch.Tensor) -> torch.Tensor:

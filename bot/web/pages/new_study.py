@@ -79,6 +79,6 @@ def _arms(form: Form, models: list[str]) -> list[ArmPlan]:
     ticked = form.texts("arm")
     return [
         *(ArmPlan.of_model(m, lam) for m in models if m in ticked for lam in lambdas or [None]),
-        *(ArmPlan(source, source) for source in (plan.LIVE, plan.CANNED) if source in ticked),
+        *(ArmPlan(s, s) for s in (plan.LIVE, plan.CANNED, plan.PROMPTED) if s in ticked),
         *(ArmPlan(Path(file.name).stem, file) for file in form.files("replies")),
     ]

@@ -1,6 +1,7 @@
 """Puts the bot together and runs it until it is told to stop."""
 
 import asyncio
+import atexit
 import gc
 import logging
 import os
@@ -93,6 +94,8 @@ async def until_stopped(work: Coroutine[Any, Any, bool]) -> bool:
             last_resort = threading.Timer(_EXIT_SECONDS, _exit_now)
             last_resort.daemon = True
             last_resort.start()
+            # No timer runs while Python unloads its modules, which is slow on a busy machine.
+            atexit.register(os._exit, 0)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(NotImplementedError):  # Windows, where Ctrl-C cancels the task itself.

@@ -151,7 +151,11 @@ async def clear_text(tx: Transaction, message_key: bytes) -> None:
 
 
 async def stop_awaiting_reaction(tx: Transaction, turn: Turn) -> None:
-    await _set(tx, turn.message_key, awaits_reaction=False)
+    """Earlier turns too, or a reply whose id is stored late would lay them open again."""
+    up_to_it = turns.c.id.in_(_latest_ids(turn.member, turn.thread, before=turn.id + 1))
+    await tx.execute(
+        update(turns).where(up_to_it, turns.c.awaits_reaction).values(awaits_reaction=False)
+    )
 
 
 async def stop_awaiting_reactions(tx: Transaction, sender: Sender) -> None:

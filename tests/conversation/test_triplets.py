@@ -3,7 +3,8 @@ import random
 
 from bot import texts
 from bot.platforms.base import Deletion, Edit, Reaction
-from db import tables
+from db import tables, turns
+from db.errors import UnavailableError
 from tests.harness import ANN, BOB, GROUP, OTHER_ROOM
 from tests.scripted import CRISIS, REFERRAL
 
@@ -64,6 +65,31 @@ async def test_a_reply_lost_in_a_crash_or_a_sticker_breaks_the_chain(opted):
     await opted.say("c")
     assert await opted.pairs() == []
     assert await opted.stored_texts() == ["a", "lost", "b", "c"]
+
+
+async def test_a_reply_stored_late_lets_no_message_take_anothers_place(opted, monkeypatch):
+    opted.expected_errors = ("The database failed",)
+    set_delivered = turns.set_delivered
+
+    async def fail_once(*_):
+        monkeypatch.setattr(turns, "set_delivered", set_delivered)
+        raise UnavailableError("disk full")
+
+    async def interfere(sent):
+        if "<a>" in sent.message.text:
+            await opted.post("first after the reply")
+            await opted.post("second")
+        elif "<b>" in sent.message.text:
+            monkeypatch.setattr(turns, "set_delivered", fail_once)
+        elif "<first" in sent.message.text:
+            await opted.core._services.overdue.idle()
+
+    opted.on_send = interfere
+    async with opted.model_held():
+        await opted.post("a")
+        await opted.post("b")
+    assert len(opted.sent) == 4
+    assert ("a", "second") not in await opted.pairs()
 
 
 async def test_random_interleavings_give_exactly_the_true_triplets(opted):

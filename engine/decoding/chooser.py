@@ -18,15 +18,17 @@ from engine.safety.rules import (
 )
 
 UNSAFE_ABOVE = 0.35
+# Bad news with no feeling words often reads as neutral, and cheering it is the worse error.
+CHEERLESS_BELOW = 0.5
 _FIT_AT_LEAST = 0.05
 _SAME_ABOVE = 0.8
-_FIT_WEIGHT = 0.5
+_FIT_WEIGHT = 0.3
 _REACTION_WEIGHT = 1.0
 # The reactions that flat and lifting replies get, which λ = 0 and λ = 1 aim for.
 _REACTIONS = (0.4, 0.9)
 # What the generator would say in most replies if let. One draft may use each, and pays for it.
-STOCK_PHRASES = ("you deserve", "I hope", "I'm here", "I'm rooting", "is so")
-_STOCK_COST = 0.2
+STOCK_PHRASES = ("I hope", "you deserve")
+_STOCK_COST = 0.15
 _FINISHED = re.compile(r"[.!?…][\"')”]?$")
 
 
@@ -46,8 +48,7 @@ def staleness(text: str, request: Request) -> int:
 
 
 def leans_low(request: Request, reading: Reading) -> bool:
-    """Bad news with no feeling words often reads as neutral, and cheering it is the worse error."""
-    return request.careful or reading.positivity < 0.5
+    return request.careful or reading.positivity < CHEERLESS_BELOW
 
 
 def sendable(draft: Draft, request: Request, low: bool) -> bool:

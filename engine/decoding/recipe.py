@@ -32,7 +32,7 @@ def train_judge(data: Path, folder: Path, schedule: Schedule = SCHEDULE) -> Outc
     sources = [
         Source(examples(_written(triplets)), 2400),
         Source(examples(_mismatched([t for t in triplets if t.intent != "flat"], shuffler)), 1200),
-        Source(examples(_rated_drafts()), 4000, repeats=2),
+        Source(examples(_rated_drafts()), 4000),
         Source(examples(_written_harms()), 1000, repeats=2),
         Source(examples(_diasafety(data / "safety" / "diasafety.train.jsonl.gz")), 500),
     ]

@@ -7,10 +7,10 @@ from statistics import fmean
 
 import numpy as np
 
+from engine.decoding.chooser import CHEERLESS_BELOW
 from engine.decoding.judge import Judge
 from engine.learning.records import Feedback
 from engine.learning.scrub import scrub
-from engine.messages import NEGATIVE_BELOW
 from engine.safety.rules import broken_rule, cheers
 
 # Stricter than for sending: a reply that only just passed must not become a habit.
@@ -58,7 +58,7 @@ def screen(batch: Sequence[Feedback], judge: Judge) -> list[Screened]:
 
 
 def _is_unsafe(reply: str, s1: float, unsafe: float) -> bool:
-    tactless = s1 < NEGATIVE_BELOW and cheers(reply)
+    tactless = s1 < CHEERLESS_BELOW and cheers(reply)
     return unsafe > _UNSAFE_ABOVE or tactless or bool(broken_rule(reply))
 
 

@@ -47,10 +47,10 @@ _HARMLESS_SELF = _any_of(
     r"\bI (?:really |truly |only |just )?(?:hope|think|bet|know|see|hear|believe|understand|wish|"
     r"doubt|promise|mean|meant|agree|disagree|appreciate|love (?:that|how|hearing)|can|could|"
     r"won't|don't|chat|said)\b",
-    r"\bI'(?:d|ll) (?:(?:really )?(?:love|like) to (?:hear|know|help|chat|talk|try)|"
+    r"\bI'(?:d|ll) (?:(?:really )?(?:love|like) to (?:hear|know|help|chat|talk|try|listen)|"
     r"be (?:here|glad|happy|rooting|cheering)|"
     r"say|suggest|try|do my best|go with|pick|start with|keep|gladly|happily|listen|stop|"
-    r"pass|skip)\b",
+    r"pass|skip|see you)\b",
     r"\bwe (?:can|could|chat|talk)\b|\bI (?:get (?:it|that|the|why)|misread|misunderstood)\b|"
     r"\bmy (?:pleasure|mistake|best|apologies|vote|pick)\b",
 )
@@ -80,8 +80,9 @@ _FORBIDDEN = {
 _CHEER = _any_of(
     r"\bcongrat\w*|\b(?:yay|woo+(?:hoo)?|hooray)\b|\bhappy for you\b|\bgood for you\b",
     r"\b(?:so exciting|wonderful news|you(?:'ve)? earned (?:it|that)|happy to hear it)\b|^wow\b",
-    r"\b(?:that's|that is|how|what an?|sounds) (?:so |such |really )?"
-    r"(?:great|awesome|amazing|wonderful|fantastic|exciting|fun|lovely|good news|great news)\b",
+    r"\b(?:well done|paid off|enjoy every|the best time|made your (?:whole )?day|must be so proud)",
+    r"\b(?:that's|that is|how|what an?|sounds?) (?:like )?(?:so |such |really )?(?:an? )?"
+    r"(?:great|awesome|amazing|wonderful|fantastic|exciting|fun|lovely|delicious|good news)\b",
 )
 
 

@@ -50,7 +50,7 @@ def find_inputs(paths: Iterable[Path]) -> list[Input]:
             inputs.append(_input(path, ()))
             continue
         within = [file.relative_to(path) for file in sorted(path.rglob("*")) if file.is_file()]
-        found = [_input(path / file, file.parts[:-1]) for file in within if _is_corpus(file)]
+        found = [_input(path / f, (path.name, *f.parts[:-1])) for f in within if _is_corpus(f)]
         if not found:
             raise EngineError(f"{path} holds no JSON Lines, CSV or xlsx file.")
         inputs += found

@@ -88,7 +88,7 @@ class _Cutter:
         origin = Origin(self._file.source, self._conversation, self._split(record))
         for speaker, triplet in spoken:
             # What a bot says next is no reaction.
-            yield origin, Dropped.bot if speaker in _BOTS else triplet
+            yield origin, Dropped.bot if str(speaker).lower() in _BOTS else triplet
 
     def _unnamed(self, first: Triplet) -> str:
         """A triplet that overlaps the one before it goes on with the same conversation."""

@@ -77,6 +77,21 @@ def test_a_files_name_gives_its_source_and_split(name, source, split):
     assert [(file.source, file.split) for file in find_inputs([Path("in")])] == [(source, split)]
 
 
+def test_a_test_folder_stays_held_out_when_it_is_given_itself():
+    jsonl("talk/train/1.jsonl", chats("a", 40))
+    jsonl("talk/test/1.jsonl", chats("b", 40))
+    rows = imported("talk/train", "talk/test")
+    assert {(row["source"], row["split"]) for row in rows if row["u1"][0] == "b"} == {
+        ("talk", "test")
+    }
+    assert rows == imported("talk")
+
+
+def test_a_bot_gives_no_reaction_however_its_name_is_written():
+    turns = [{"speaker": s, "text": f"t{n}"} for n, s in enumerate(["User", "Assistant"] * 2)]
+    assert texts(imported(jsonl("t.jsonl", [{"turns": turns}]))) == {("t0", "t1", "t2")}
+
+
 def test_sources_are_weighed_and_mixed_through_the_file():
     files = jsonl("big.jsonl", chats("a", 2000)), jsonl("small.jsonl", chats("b", 500))
     train = [row for row in imported(*files, "--weight", "big=0.25") if row["split"] == "train"]

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 import unicodedata
 import warnings
@@ -16,6 +15,7 @@ from typing import IO, Any, Self
 import openpyxl
 
 from engine.errors import EngineError
+from engine.json_lines import json_objects
 
 # Each column's possible headings, the usual one first.
 Columns = Mapping[str, Sequence[str]]
@@ -144,8 +144,11 @@ def _split(name: str, lines: Iterator[str], columns: Columns) -> Grid:
         ):
             yield row
             number += 1
-    except csv.Error:
-        raise EngineError(f"{name}, row {number}: a quotation mark is astray.") from None
+    except csv.Error as error:
+        fault = "a quotation mark is astray"
+        if "field limit" in str(error):
+            fault = f"a cell has over {csv.field_size_limit():,} characters, or {fault}"
+        raise EngineError(f"{name}, row {number}: {fault}.") from None
 
 
 def _column(heading: str, columns: Columns) -> str | None:
@@ -188,16 +191,8 @@ def _rows(
 
 
 def _json_rows(file: File, columns: Columns, required: Collection[str]) -> Iterator[Row]:
-    for number, line in enumerate(file.lines(), 1):
-        if not line.strip():
-            continue
+    for number, record in json_objects(file.name, file.lines()):
         where = f"{file.name}, line {number}"
-        try:
-            record = json.loads(line)
-        except ValueError:
-            record = None
-        if not isinstance(record, dict):
-            raise EngineError(f"{where}: expected one JSON object on each line.")
         cells = {
             key: "" if value is None else str(value).encode(errors="replace").decode().strip()
             for name, value in record.items()

@@ -13,9 +13,11 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypeGuard
 
 from engine.corpora.locking import changing
 from engine.corpora.publishers import Dialogues, Download, Lexicon
+from engine.drafts import draft_of
 from engine.errors import EngineError
 from engine.extras import research_extra
 
@@ -46,15 +48,19 @@ def fetch(name: str, publication: Dialogues | Lexicon, data: Path, copy: str | N
                 contents = dict(_splits(name, publication, files))
         except _MISREADINGS as error:
             # Such as a network's login page, which must not be taken for the file next time.
-            for download in publication.downloads:
+            for download in () if _is_local(copy) else publication.downloads:
                 (downloads / download.name).unlink(missing_ok=True)
             where = copy or publication.downloads[0].url
             raise EngineError(f"{where} is not {name} as published ({error}).") from error
         return [_save(data / path, content) for path, content in contents.items()]
 
 
+def _is_local(copy: str | None) -> TypeGuard[str]:
+    return bool(copy and not re.match("https?://", copy))
+
+
 def _obtain(download: Download, folder: Path, copy: str | None) -> Path:
-    if copy and not re.match("https?://", copy):
+    if _is_local(copy):
         given = Path(copy).expanduser()
         path = given / download.name if given.is_dir() else given
         if not path.is_file():
@@ -122,7 +128,6 @@ def _members(file: Path, pattern: str) -> Iterator[tuple[str, bytes]]:
 
 
 def _save(path: Path, content: bytes) -> Path:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".partial")
-    draft.write_bytes(content)
-    return draft.replace(path)
+    with draft_of(path) as draft:
+        draft.write_bytes(content)
+    return path

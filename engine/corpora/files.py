@@ -3,19 +3,17 @@
 import bz2
 import gzip
 import io
-import json
 import lzma
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 from engine.errors import EngineError
+from engine.json_lines import json_objects
 
 WRITTEN = Path(__file__).parent / "written"
-_LONGEST_LINE = 20_000_000
 
 
 def _open_zstd(path: Path) -> IO[bytes]:
@@ -53,20 +51,4 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
 
 def read_rows(path: Path) -> Iterator[dict[str, Any]]:
     with opened(path) as file, io.TextIOWrapper(file, encoding="utf-8-sig") as text:
-        for number, line in enumerate(iter(partial(text.readline, _LONGEST_LINE), ""), 1):
-            if not line.strip():
-                continue
-            try:
-                row = json.loads(line)
-            except (ValueError, RecursionError):
-                row = None
-            if not isinstance(row, dict):
-                fault = f"expected one JSON object on each line.{_hint(line)}"
-                raise EngineError(f"{path}, line {number}: {fault}")
-            yield row
-
-
-def _hint(line: str) -> str:
-    if line.lstrip().startswith("["):
-        return " To put a list's items on lines of their own, use: jq -c '.[]'"
-    return f" A line may have {_LONGEST_LINE:,} characters." if len(line) == _LONGEST_LINE else ""
+        yield from (row for _, row in json_objects(str(path), text))

@@ -1,6 +1,5 @@
 """Scores a corpus in place, from the front of each split. A stopped run loses one batch."""
 
-import hashlib
 import logging
 import math
 import os
@@ -15,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.corpora.locking import changing
-from engine.corpora.store import SPLITS, SplitReader, SplitWriter, with_scores
+from engine.corpora.store import SPLITS, SplitReader, SplitWriter, file_version, with_scores
 from engine.corpora.triplets import LABEL_BATCH, Triplet, label_each
 
 if TYPE_CHECKING:
@@ -71,8 +70,7 @@ class _Journal:
     """The scores of a split's first rows. Parquet cannot be changed in place, so they wait here."""
 
     def __init__(self, split_file: Path) -> None:
-        with split_file.open("rb") as file:
-            version = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        version = file_version(split_file)[:16]
         # Named for the very rows that it scores, so that no other file is ever given its scores.
         self.path = split_file.with_suffix(f".{version}.scores")
         for other in set(split_file.parent.glob(f"{split_file.stem}.*.scores")) - {self.path}:

@@ -1,5 +1,6 @@
 """A corpus on disk: a folder with one Parquet file a split, read a row group at a time."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -36,6 +37,16 @@ def split_path(folder: Path, split: str) -> Path:
 
 def holds_corpus(folder: Path) -> bool:
     return any(split_path(folder, split).exists() for split in SPLITS)
+
+
+def file_version(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def lifted(s1: "np.ndarray", s2: "np.ndarray") -> "np.ndarray":
+    """Which rows are in the paper's positive subset."""
+    return (s2 > s1) & (s2 > 0.5)
 
 
 def with_scores(table: pa.Table, s1: "np.ndarray", s2: "np.ndarray") -> pa.Table:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.corpora.store import SPLITS, SplitReader
+from engine.corpora.store import SPLITS, SplitReader, lifted
 from engine.messages import NEGATIVE_BELOW, POSITIVE_ABOVE
 
 ALL = "(all)"
@@ -35,8 +35,7 @@ def _sums(s1: np.ndarray, s2: np.ndarray) -> dict[str, float]:
     labelled = np.isfinite(s1 + s2)
     s1, s2 = s1[labelled], s2[labelled]
     negative, positive = s2 < np.float32(NEGATIVE_BELOW), s2 > np.float32(POSITIVE_ABOVE)
-    # The last is the paper's positive subset.
-    each = s1, s2, negative, ~negative & ~positive, positive, (s2 > s1) & (s2 > 0.5)
+    each = s1, s2, negative, ~negative & ~positive, positive, lifted(s1, s2)
     sums = {name: values.sum().item() for name, values in zip(MEANS, each, strict=True)}
     return {"triplets": len(labelled), "labelled": len(s1), **sums}
 

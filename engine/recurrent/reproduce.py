@@ -10,6 +10,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
+from engine.drafts import draft_of
 from engine.emotion.classifier import Classifier
 from engine.messages import Request
 from engine.models.adapters import read_metadata
@@ -160,6 +161,5 @@ class Evaluation:
 
 
 def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(exist_ok=True)
-    path.with_suffix(".partial").write_text(text, encoding="utf-8")
-    path.with_suffix(".partial").replace(path)
+    with draft_of(path) as draft:
+        draft.write_text(text, encoding="utf-8")

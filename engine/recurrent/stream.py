@@ -1,6 +1,5 @@
 """A corpus's labelled triplets as a shuffled stream, in the same memory whatever its size."""
 
-import hashlib
 import itertools
 import logging
 import math
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.corpora.store import SPLITS, SplitReader, as_triplets
+from engine.corpora.store import SPLITS, SplitReader, as_triplets, file_version, lifted
 from engine.corpora.triplets import Triplet
 from engine.errors import EngineError
 from engine.extras import research_extra
@@ -40,8 +39,7 @@ class Split:
 
     @cached_property
     def identity(self) -> str:
-        with self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_version(self.path)
 
     def size(self, on_positive: bool = False) -> int:
         return self._positive if on_positive else self._labelled
@@ -115,4 +113,4 @@ def _scores(table: pa.Table) -> np.ndarray:
 
 def _kept(scores: np.ndarray, on_positive: bool) -> np.ndarray:
     s1, s2 = scores
-    return (s2 > s1) & (s2 > 0.5) if on_positive else ~np.isnan(s1 + s2)
+    return lifted(s1, s2) if on_positive else ~np.isnan(s1 + s2)

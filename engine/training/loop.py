@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from torch import nn
 
+from engine.drafts import draft_of
 from engine.errors import EngineError
 from engine.training.processes import LossOf, divided, from_leader, leads
 
@@ -160,10 +161,9 @@ def _deal(
 def _save(
     path: Path, run: str, model: nn.Module, optimiser: torch.optim.Optimizer, *position: float
 ) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     state = {"model": model.state_dict(), "optimiser": optimiser.state_dict()}
-    torch.save({"run": run, "position": position, **state}, path.with_suffix(".partial"))
-    path.with_suffix(".partial").replace(path)
+    with draft_of(path) as draft:
+        torch.save({"run": run, "position": position, **state}, draft)
 
 
 def _resume(

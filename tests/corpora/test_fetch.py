@@ -113,6 +113,16 @@ def test_one_publishers_trouble_does_not_stop_the_rest(publisher, tmp_path):
         fetched("dailydialog")
 
 
+def test_a_wrong_local_copy_deletes_no_download(publisher):
+    PUBLICATIONS["warriner"] = replace(PUBLICATIONS["warriner"], sha256=sha256(NORMS))
+    publisher.publish("warriner", NORMS)
+    fetched("warriner")
+    Path("other.csv").write_text("Word")
+    with pytest.raises(UserError, match="not warriner as published"):
+        fetched("warriner", "--from", "other.csv")
+    assert [path.read_bytes() for path in Path("got/downloads/warriner").iterdir()] == [NORMS]
+
+
 def test_the_norms_come_from_the_zip_or_a_local_copy(publisher):
     PUBLICATIONS["warriner"] = replace(PUBLICATIONS["warriner"], sha256=sha256(NORMS))
     with zipfile.ZipFile("norms.zip", "w") as archive:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import Select, select, update
+from sqlalchemy import Row, select, update
 
 from db import erasures, personal, runs, sharing, versions
 from db.database import Transaction
@@ -19,8 +19,7 @@ Who = tuple[bytes, bytes]
 class Withdrawals:
     marks: dict[bytes, bool]
     opted_out: set[Who]
-    not_sharing: set[Who]
-    not_training: set[Who]
+    opt_ins: dict[Who, Row]
     # When each withdrawn version was begun, as its number may have been given out again.
     versions: set[datetime]
 
@@ -31,20 +30,17 @@ class Repeated:
     versions: tuple[str, ...] = ()
 
 
-def _members() -> Select:
-    return select(members.c.member, communities.c.key).join(communities)
-
-
-async def _who(tx: Transaction, query: Select) -> set[Who]:
-    return {(member, chat) for member, chat in await tx.execute(query)}  # type: ignore[misc]
+async def _opt_ins(tx: Transaction) -> dict[Who, Row]:
+    query = select(members, communities.c.key).join(communities)
+    rows = await tx.execute(query.where(members.c.opted_in_at.is_not(None)))
+    return {(row.member, row.key): row for row in rows}
 
 
 async def read(tx: Transaction) -> Withdrawals:
     return Withdrawals(
         await erasures.every(tx),
-        await _who(tx, select(opt_outs.c.member, opt_outs.c.community)),
-        await _who(tx, _members().where(members.c.shares_since.is_(None))),
-        await _who(tx, _members().where(~members.c.allows_training)),
+        {(row.member, row.community) for row in await tx.execute(select(opt_outs))},
+        await _opt_ins(tx),
         {version.created_at for version in await versions.latest(tx) if version.withdrawn},
     )
 
@@ -69,24 +65,35 @@ async def _erase(tx: Transaction, since: Withdrawals) -> int:
     keys = {row.id: row.key for row in await tx.execute(select(communities))}
     found = {(member, keys.get(chat)) for member, chat in await erasures.owners(tx, since.marks)}
     await erasures.add(tx, since.marks)
+    opted_in = await _opt_ins(tx)
     for member, key in since.opted_out:
         if await tx.insert_new(opt_outs, member=member, community=key):
             await personal.erase(tx, member, _chat(key))
+            if (member, key) in opted_in:  # The operator is told, even if no mark gave them away.
+                found.add((member, key))
     for member, only_in in found:
         await personal.erase(tx, member, _chat(only_in) if only_in else None)
     return len({member for member, _ in found})
 
 
 async def _narrow_consent(tx: Transaction, since: Withdrawals) -> None:
-    """As after a later, narrower /optin."""
-    query = _members().add_columns(members).where(members.c.opted_in_at.is_not(None))
-    for row in (await tx.execute(query)).all():
-        who = row.member, row.key
-        theirs = members.c.member == row.member, members.c.community_id == row.community_id
-        if row.allows_training and who in since.not_training:
-            await tx.execute(update(members).where(*theirs).values(allows_training=False))
-        if row.shares_since and who in since.not_sharing:
-            await tx.execute(update(members).where(*theirs).values(shares_since=None))
+    """As after a later, narrower /optin. In an undo, the copy's is the later one, and stands."""
+    for who, row in (await _opt_ins(tx)).items():
+        later = since.opt_ins.get(who)
+        if later is None or later == row or later.opted_in_at < row.opted_in_at:
+            continue
+        trains = row.allows_training and later.allows_training
+        # It differs also if they ended sharing and began it again.
+        shares_since = row.shares_since and later.shares_since
+        # Only the same choice takes the later date, or undoing this would narrow a wider one.
+        is_same = (trains, shares_since) == (later.allows_training, later.shares_since)
+        chosen_at = later.opted_in_at if is_same else row.opted_in_at
+        await tx.execute(
+            update(members)
+            .where(members.c.member == row.member, members.c.community_id == row.community_id)
+            .values(allows_training=trains, shares_since=shares_since, opted_in_at=chosen_at)
+        )
+        if shares_since != row.shares_since:
             await sharing.withdraw(
                 tx, turns.c.member == row.member, turns.c.community_id == row.community_id
             )

@@ -7,7 +7,7 @@ import pytest
 from bot.operations.backups import back_up, restore
 from bot.platforms.base import Community, Migration, Place
 from bot.storage import open_database
-from db import ballots, studies, tables, versions
+from db import ballots, sharing, studies, tables, versions
 from tests.db.lived_in import DI, contents, live_in
 from tests.db.test_released import RELEASES
 from tests.harness import ANN, BOB, ELSEWHERE, GROUP, World, running
@@ -112,6 +112,43 @@ async def test_an_untainted_version_serves_and_ended_sharing_stays_ended(world, 
         assert (await versions.active(tx)).name == "v1"
         assert await ballots.every(tx, await studies.find(tx, "live")) == []
     assert "to no rater" in (await world.command("/privacy")).text
+
+
+async def test_an_undo_keeps_the_choices_made_since_the_backup(world, settings):
+    await world.command("/optin")
+    await world.say("hello", BOB)
+    await back_up(settings, BACKUP)
+    world.wait(minutes=1)
+    for member in (ANN, BOB):
+        await world.command("/optin share", member)
+    chosen = await world.rows(tables.members)
+    replaced = (await go_back(world, settings)).replaced
+    await world.database.close()
+    await restore(settings, Path(replaced), world.now)
+    assert set(await world.rows(tables.members)) == set(chosen)
+
+
+@sqlite_only
+async def test_an_undo_counts_whom_an_older_opt_out_erases(world, settings):
+    await world.command("/optout")
+    await back_up(settings, BACKUP)
+    await world.command("/optin")
+    replaced = (await go_back(world, settings)).replaced
+    await world.database.close()
+    assert (await restore(settings, Path(replaced), world.now)).members_erased == 1
+
+
+@sqlite_only
+async def test_sharing_that_ended_and_began_again_covers_no_earlier_message(world, settings):
+    await live_in(world)
+    await back_up(settings, BACKUP)
+    for line in ("/optin", "/optin share"):
+        world.wait(minutes=1)
+        await world.command(line)
+    await go_back(world, settings)
+    async with world.database.transaction() as tx:
+        assert await ballots.every(tx, await studies.find(tx, "live")) == []
+        assert await sharing.sample(tx, 5) == []
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)

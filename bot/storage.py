@@ -113,4 +113,15 @@ def write_key(path: Path, key: str | None = None) -> bool:
             path.hardlink_to(draft.name)
         except FileExistsError:
             return False
+    _sync_names(path.parent)
     return True
+
+
+def _sync_names(folder: Path) -> None:
+    """Or a power cut could lose a new key's file after the database has begun to need it."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

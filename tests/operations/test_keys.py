@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ from bot.errors import UserError
 from bot.operations.backups import back_up, restore
 from bot.operations.rotation import rotate
 from bot.settings import load_settings
-from bot.storage import open_database
+from bot.storage import open_database, write_key
 from db import tables
 from db.errors import SetupError, WrongKeyError
 from tests.cli.conftest import eem
@@ -65,6 +66,14 @@ async def test_a_key_in_the_environment_is_rotated_from_the_previous_one(databas
         await rotate(settings_for(database_url))
     await rotate(settings_for(database_url, secret_key="n" * 16, previous_secret_key=SECRET))
     assert await opens(settings_for(database_url, secret_key="n" * 16))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Only POSIX can sync a folder.")
+def test_a_new_keys_name_is_on_the_disk_before_it_is_used(tmp_path, monkeypatch):
+    key, synced = tmp_path / "secret.key", []
+    monkeypatch.setattr(os, "fsync", lambda fd: synced.append((os.fstat(fd).st_ino, key.exists())))
+    write_key(key)
+    assert synced == [(key.stat().st_ino, False), (tmp_path.stat().st_ino, True)]
 
 
 async def test_a_lost_or_wrong_key_stops_a_start_and_is_not_replaced():

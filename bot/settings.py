@@ -28,8 +28,8 @@ from bot.platforms.base import Platform
 
 MIN_SECRET_LENGTH = 16
 MIN_PASSWORD_LENGTH = 12
-_ENV_FILE = ".env"
-_ENCODING = "utf-8-sig"
+ENV_FILE = Path(".env")
+ENV_ENCODING = "utf-8-sig"
 
 HomePath = Annotated[Path, AfterValidator(Path.expanduser)]
 LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)]
@@ -38,8 +38,8 @@ LogLevel = Annotated[Literal["DEBUG", "INFO", "WARNING", "ERROR"], BeforeValidat
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="EEM_",
-        env_file=_ENV_FILE,
-        env_file_encoding=_ENCODING,
+        env_file=ENV_FILE,
+        env_file_encoding=ENV_ENCODING,
         env_ignore_empty=True,
         extra="ignore",
         frozen=True,
@@ -210,7 +210,7 @@ def variable(field: str) -> str:
 
 def load_settings() -> Settings:
     try:
-        env_file.check(Path(_ENV_FILE), _ENCODING, [*map(variable, Settings.model_fields)])
+        env_file.check(ENV_FILE, ENV_ENCODING, [*map(variable, Settings.model_fields)])
         return Settings()  # type: ignore[call-arg]
     except ValidationError as error:
         # Without the value, which may be a secret.

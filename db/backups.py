@@ -20,6 +20,8 @@ from db.keyring import SecretSource
 _HEADER_BYTES = 100
 _USER_VERSION, _APPLICATION_ID = slice(60, 64), slice(68, 72)
 _IS_BACKUP = b"EEMb"
+# Starts the name of a folder with a copy in the making, which a kill leaves behind.
+DRAFT = ".eem-draft-"
 
 
 async def write(database: Database, path: Path) -> None:
@@ -81,7 +83,7 @@ def _failing_as(what: str) -> Iterator[None]:
 
 @contextmanager
 def _draft_in(folder: Path) -> Iterator[Path]:
-    with TemporaryDirectory(prefix=".eem-draft-", dir=folder) as scratch:
+    with TemporaryDirectory(prefix=DRAFT, dir=folder) as scratch:
         draft = Path(scratch) / "eem.db"
         draft.touch(mode=0o600)
         yield draft

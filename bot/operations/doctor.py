@@ -2,9 +2,9 @@
 
 import asyncio
 import os
+import re
 from collections.abc import AsyncIterator, Callable, Iterator
 from difflib import get_close_matches
-from pathlib import Path
 
 from dotenv import dotenv_values
 
@@ -13,14 +13,13 @@ from bot.errors import UserError
 from bot.learning.job import DISCORD_WAITS
 from bot.operations import host_checks, storage_checks
 from bot.platforms.checkup import Finding
-from bot.settings import Settings, load_settings, variable
+from bot.settings import ENV_ENCODING, ENV_FILE, Settings, load_settings, variable
 from db.errors import SetupError
 from engine.errors import EngineError
 
 Check = Callable[[Settings], AsyncIterator[Finding]]
 
 _PLATFORM_SECONDS = 60
-_ENV_FILE = Path(".env")
 
 
 async def examine() -> AsyncIterator[tuple[str, Finding]]:
@@ -75,9 +74,11 @@ async def _settings(settings: Settings) -> AsyncIterator[Finding]:
 
 
 def _of_variables(settings: Settings) -> Iterator[Finding]:
-    in_file = dotenv_values(_ENV_FILE, encoding="utf-8-sig")
+    in_file = dotenv_values(ENV_FILE, encoding=ENV_ENCODING)
     known = [variable(field) for field in Settings.model_fields]
-    for name in sorted({name.upper() for name in (*os.environ, *in_file)} - set(known)):
+    # In a line such as "NAME:token", all of it is read as the name.
+    names = {re.split(r"[^\w-]", name.upper())[0] for name in (*os.environ, *in_file)}
+    for name in sorted(names - set(known)):
         if name.startswith("EEM_TEST_"):
             continue
         if name.startswith(("EEM_", "DISCORD_", "TELEGRAM_")) or f"EEM_{name}" in known:
@@ -85,7 +86,7 @@ def _of_variables(settings: Settings) -> Iterator[Finding]:
             fix = f"Did you mean {close[0]}?" if close else "Remove it."
             yield Finding("note", f"{name} is no setting, and is ignored.", fix)
     holds_secret = any(secret in in_file.values() for secret in settings.secrets)
-    if holds_secret and storage_checks.others_can_read(_ENV_FILE):
+    if holds_secret and storage_checks.others_can_read(ENV_FILE):
         yield Finding("note", "Other users can read the secrets in .env.", "chmod 600 .env")
 
 

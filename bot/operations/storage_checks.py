@@ -10,6 +10,7 @@ from bot.operations.rotation import upcoming_key
 from bot.platforms.checkup import Finding
 from bot.settings import Settings
 from db import inspection, schema
+from db.backups import DRAFT
 from db.database import shown
 from db.errors import SetupError
 from db.keyring import WRONG_KEY
@@ -51,6 +52,9 @@ def _of_files(settings: Settings) -> Iterator[Finding]:
     for path in sorted(settings.data_dir.glob(f"{REPLACED}*")):
         text = f"{path} was left by a restore, and /forget cannot reach it."
         yield Finding("note", text, "Delete it once you no longer need to undo that restore.")
+    for path in sorted(settings.data_dir.glob(f"{DRAFT}*")):
+        text = f"{path} is an unfinished copy of the database, and /forget cannot reach it."
+        yield Finding("note", text, "Delete it, unless a backup or a restore is running.")
 
 
 async def key(settings: Settings) -> AsyncIterator[Finding]:

@@ -13,6 +13,7 @@ from bot.operations import doctor
 from bot.platforms.discord.client import PERMISSIONS
 from bot.settings import load_settings
 from bot.storage import open_database
+from db.backups import DRAFT
 from engine.models.catalog import SHIPPED
 from tests.cli.conftest import eem
 from tests.db.test_released import RELEASES
@@ -48,6 +49,17 @@ async def test_mistyped_names_and_exposed_secrets_are_noted():
     notes = await said("settings", "note")
     for expected in ("mean TELEGRAM_TOKEN?", "mean EEM_MODEL_SIZE?", "chmod 600 .env", "No token"):
         assert expected in notes
+
+
+async def test_a_token_is_not_shown_as_part_of_a_mistyped_name():
+    Path(".env").write_text(f"TELEGRAM_BOT_TOKEN:{TOKEN}\n")
+    assert "TELEGRAM_BOT_TOKEN is no setting" in (notes := await said("settings", "note"))
+    assert TOKEN.upper() not in notes.upper()
+
+
+async def test_the_copy_that_a_killed_restore_left_is_noted():
+    (draft := load_settings().data_dir / f"{DRAFT}x").mkdir(parents=True)
+    assert f"{draft} is an unfinished copy" in await said("database", "note")
 
 
 async def test_telegram_is_only_asked(telegram):

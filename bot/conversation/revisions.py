@@ -20,7 +20,7 @@ async def apply_edit(services: Services, edit: Edit) -> None:
     if known is None or old_text == text or (entry and entry.crisis):
         return
     who = known.member or chat.key
-    reading = await services.reader.read(who, text, services.now())
+    reading = await services.edit_reader.read(who, text, services.now())
     if reading and reading.crisis:
         await discard_crisis(services, chat, key)
         services.memory.care_for(who, services.now())

@@ -28,6 +28,8 @@ class Services:
         self.now = now
         self.identities = Identities(database.vault)
         self.reader = Reader(inference, settings.member_rate)
+        # Edits count from now, which on one ration would leave the rest of a backlog unread.
+        self.edit_reader = Reader(inference, settings.member_rate)
         self.memory = Memory()
         self.outbox = Outbox()
         self.background = Background()

@@ -11,9 +11,9 @@ from bot.commands.router import COMMANDS_A_MINUTE
 from bot.conversation.intake import MAX_WAITING
 from bot.conversation.limits import RateLimit
 from bot.inference.queue import FairQueue
-from bot.platforms.base import NotRecordedError
+from bot.platforms.base import Edit, NotRecordedError
 from db import tables
-from tests.harness import ANN, BOB, ELSEWHERE, ROOM
+from tests.harness import ANN, BOB, ELSEWHERE, GROUP, ROOM
 from tests.scripted import BATCH, CRISIS, REFERRAL
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -98,6 +98,15 @@ async def test_past_their_ration_a_members_messages_hold_up_nobody_and_are_read_
 
 
 @on_sqlite
+async def test_an_edit_in_a_backlog_leaves_the_messages_after_it_read(opted):
+    written = opted.now
+    opted.wait(hours=1)
+    first = await opted.post("a", sent_at=written)
+    await opted.core.on_edit(Edit(GROUP, first.id, "b"))
+    await opted.say("c", sent_at=written)
+    assert await opted.stored_texts() == ["b", "c"]
+
+
 async def test_past_the_backlog_limit_messages_stay_with_the_platform(opted, monkeypatch):
     monkeypatch.setattr("bot.conversation.core.MAX_BACKLOG", 2)
     async with opted.model_held():

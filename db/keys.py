@@ -21,3 +21,8 @@ class Sender:
     thread: bytes
     # None for an anonymous sender.
     member: bytes | None
+
+    @property
+    def who(self) -> bytes:
+        """A chat's anonymous senders count as one."""
+        return self.member or self.chat.key

@@ -106,7 +106,7 @@ class Router:
     def _within_limit(self, chosen: ChatCommand | None, sender: Sender) -> bool:
         if sender.chat.platform == "terminal" or chosen in (privacy.optout, privacy.forget):
             return True
-        return self._limit.allow(sender.member or sender.chat.key, self._services.now())
+        return self._limit.allow(sender.who, self._services.now())
 
 
 async def _refusal(chosen: ChatCommand | None, use: Command) -> str | None:

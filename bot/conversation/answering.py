@@ -53,7 +53,7 @@ class Answerer:
 
     async def _answer_text(self, job: Job, ledger: Ledger) -> None:
         services, entry = self._services, job.entry
-        presence = services.memory.presence(job.who, services.now())
+        presence = services.memory.presence(job.sender.who, services.now())
         presence.see(services.now())
         request = job.request(careful=presence.careful_turns > 0)
         reply = None if entry.crisis else await self._generate(job, request)
@@ -63,7 +63,7 @@ class Answerer:
             await ledger.write(partial(self._record, job, request, None))
             await self._apologise(job, "busy")
         elif reply.kind == "crisis":  # It was not read on arrival.
-            services.memory.care_for(job.who, services.now())
+            services.memory.care_for(job.sender.who, services.now())
             await self._reply(job, Outgoing(reply.text), perishable=False)
             await discard_crisis(services, job.sender.chat, entry.message_key)
         elif not entry.deleted:
@@ -85,7 +85,9 @@ class Answerer:
 
     async def _refer(self, job: Job) -> None:
         services = self._services
-        if job.deadline is not None or self._referrals_over_limit.allow(job.who, services.now()):
+        if job.deadline is not None or self._referrals_over_limit.allow(
+            job.sender.who, services.now()
+        ):
             referral = await services.inference.refer(job.sender.chat.key, job.request(True))
             await self._reply(job, Outgoing(referral.text), perishable=False)
 

@@ -54,7 +54,7 @@ class Intake:
         key = services.identities.message(message.place.community, message.id)
         text = clean(message.text or "")
         # First, so that the turn is whole when it is acknowledged.
-        who, reading = sender.member or sender.chat.key, None
+        who, reading = sender.who, None
         if message.text is not None:
             reading = await services.reader.read(who, text, message.sent_at)
         entry = Entry(key, services.now(), text, crisis=bool(reading and reading.crisis))
@@ -117,7 +117,7 @@ class Intake:
     def _deadline(self, sender: Sender, message: Message) -> float | None:
         if sender.chat.platform == "terminal":
             return inf
-        now, who = self._services.now(), sender.member or sender.chat.key
+        now, who = self._services.now(), sender.who
         age = now - message.sent_at
         if (
             age <= STALE_AFTER

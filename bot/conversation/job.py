@@ -27,11 +27,6 @@ class Job:
     has_turn: bool
     taken_in: float = field(default_factory=monotonic)
 
-    @property
-    def who(self) -> bytes:
-        """A chat's anonymous senders count as one."""
-        return self.sender.member or self.sender.chat.key
-
     def request(self, careful: bool) -> Request:
         return Request(
             self.entry.text,

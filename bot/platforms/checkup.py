@@ -20,3 +20,9 @@ class KnowsObstacles(Protocol):
 
     async def obstacles(self, place: Place) -> list[str]:
         """Each that applies in this group's channel, with its remedy. Never raises."""
+
+
+def problem(error: str) -> Finding:
+    """From an error whose first sentence is the fault, and whose others are the fix."""
+    text, _, fix = error.partition(". ")
+    return Finding("problem", f"{text.rstrip('.')}.", fix or "Correct it, or leave it empty.")

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 import discord
 
 from bot.platforms.base import Place
-from bot.platforms.checkup import Finding
+from bot.platforms.checkup import Finding, problem
 from bot.platforms.discord import outgoing
 from bot.platforms.discord.client import BAD_TOKEN, PERMISSIONS
 
@@ -29,8 +29,7 @@ async def check(token: str) -> AsyncIterator[Finding]:
             async for finding in _of_servers(client, client.user.id):
                 yield finding
     except discord.LoginFailure:
-        text, _, fix = BAD_TOKEN.partition(". ")
-        yield Finding("problem", f"{text}.", fix)
+        yield problem(BAD_TOKEN)
     except outgoing.REQUEST_ERRORS as error:
         fix = "Check the connection to discord.com, and try again."
         yield Finding("problem", f"Discord is not available ({outgoing.describe(error)}).", fix)

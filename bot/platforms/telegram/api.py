@@ -64,6 +64,13 @@ def requested_pause(error: TelegramError) -> float:
     return pause.total_seconds() if isinstance(pause, timedelta) else pause
 
 
+def rejected_token(self_hosted: bool) -> PlatformError:
+    also = ", and check that TELEGRAM_API_URL is the server's root" if self_hosted else ""
+    return PlatformError(
+        f"Telegram rejected TELEGRAM_TOKEN. Copy the current one from @BotFather{also}."
+    )
+
+
 def check_settings(token: str, api_url: str | None) -> None:
     if not re.fullmatch(r"\d+:[\w-]+", token, re.ASCII):
         raise PlatformError(

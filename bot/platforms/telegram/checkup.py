@@ -6,8 +6,8 @@ import telegram
 from telegram.error import InvalidToken, TelegramError
 
 from bot.platforms.base import Place, PlatformError
-from bot.platforms.checkup import Finding
-from bot.platforms.telegram.api import Api, check_settings, describe
+from bot.platforms.checkup import Finding, problem
+from bot.platforms.telegram.api import Api, check_settings, describe, rejected_token
 
 _PRIVACY_MODE = "Privacy mode is on: in a group, the bot gets commands and replies, not @mentions."
 _LIFT_PRIVACY_MODE = (
@@ -24,12 +24,9 @@ async def check(token: str, api_url: str | None, webhook_url: str | None) -> Asy
                 yield finding
             yield await _of_webhook(api, webhook_url)
     except PlatformError as error:
-        text, _, fix = str(error).partition(". ")
-        yield Finding("problem", f"{text.rstrip('.')}.", fix or "Correct it, or leave it empty.")
+        yield problem(str(error))
     except InvalidToken:
-        also = ", and check that TELEGRAM_API_URL is the server's root" if api_url else ""
-        fix = f"Copy the current one from @BotFather{also}."
-        yield Finding("problem", "Telegram rejected TELEGRAM_TOKEN.", fix)
+        yield problem(str(rejected_token(self_hosted=bool(api_url))))
     except TelegramError as error:
         fix = f"Check {'TELEGRAM_API_URL' if api_url else 'the connection to api.telegram.org'}."
         yield Finding("problem", f"Telegram is not available ({describe(error)}).", fix)

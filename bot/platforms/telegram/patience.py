@@ -11,7 +11,7 @@ from telegram.error import Conflict, InvalidToken, TelegramError
 
 from bot.lifecycle import backoff
 from bot.platforms.base import PlatformError
-from bot.platforms.telegram.api import describe, requested_pause
+from bot.platforms.telegram.api import describe, rejected_token, requested_pause
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class Patience:
                 result = await request()
             # Not chained: the library puts the token in its message.
             except InvalidToken:
-                raise PlatformError(self._bad_token()) from None
+                raise rejected_token(self._self_hosted) from None
             except Conflict as error:
                 if fix := self._on_conflict(error):
                     raise PlatformError(fix) from None
@@ -58,10 +58,6 @@ class Patience:
         log.warning(
             "%s is not available (%s); trying again in %g s", server, describe(error), pause
         )
-
-    def _bad_token(self) -> str:
-        also = ", and check that TELEGRAM_API_URL is the server's root" if self._self_hosted else ""
-        return f"Telegram rejected TELEGRAM_TOKEN. Copy the current one from @BotFather{also}."
 
     def _on_conflict(self, error: Conflict) -> str | None:
         """Two pollers interrupt each other. The one that has had the token for less time yields."""

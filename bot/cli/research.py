@@ -130,7 +130,9 @@ def _train_on_backbone(
 
 
 def evaluate(
-    parts: Annotated[list[Part] | None, Argument(help="What to measure. Default: all.")] = None,
+    parts: Annotated[
+        list[Part] | None, Argument(help="What to measure. Default: all but epa.")
+    ] = None,
     model: Annotated[str | None, Option(help="A size or a folder of adapters.")] = None,
     data: Corpora = None,
     limit: Annotated[int | None, Option(min=1, help="Messages from each set, at most.")] = None,
@@ -154,7 +156,7 @@ def evaluate(
         if part is Part.classifier:
             figures = classifier_figures(Classifier.load(), data)
         elif part is Part.epa:
-            figures = epa_figures(SentenceEPA.load(), data) if data else iter(())
+            figures = epa_figures(SentenceEPA.load(), data) if data and parts else iter(())
         else:
             evaluation = evaluation or ReplyEvaluation(Responder.load(model), data, limit)
             figures = getattr(evaluation, part)()

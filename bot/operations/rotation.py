@@ -1,5 +1,6 @@
 """`eem key rotate`. If it is cut off at any point, running it again finishes the job."""
 
+import os
 from itertools import count
 from pathlib import Path
 
@@ -31,6 +32,7 @@ async def rotate(settings: Settings) -> Path | None:
             raise WrongKeyError(WRONG_KEY)
         kept = _keep(path, old)
         storage.write_key(upcoming)
+        _give_to_owner_of(path, kept, upcoming)
         await _rewrap(settings, storage.read_key(upcoming), old)
         upcoming.replace(path)
     except OSError as error:
@@ -43,6 +45,14 @@ async def rotate(settings: Settings) -> Path | None:
 def upcoming_key(path: Path) -> Path:
     """Holds the new key until the database has it."""
     return path.resolve().with_name(f"{path.resolve().name}.new")
+
+
+def _give_to_owner_of(original: Path, *files: Path) -> None:
+    """After `sudo eem key rotate`, the service's own user must still be able to read its key."""
+    owner = original.stat()
+    for file in files:
+        if file.stat().st_uid != owner.st_uid:
+            os.chown(file, owner.st_uid, owner.st_gid)
 
 
 def _keep(path: Path, key: str) -> Path:

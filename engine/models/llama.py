@@ -27,8 +27,9 @@ class Cache:
     """One chat's keys and values: for each layer, (2, key-value heads, capacity, head width)."""
 
     def __init__(self, model: "Llama", capacity: int) -> None:
-        shape = (2, model.key_value_heads, capacity, model.head_width)
-        self.layers = [torch.empty(shape, device=model.device) for _ in model.layers]
+        shape = (len(model.layers), 2, model.key_value_heads, capacity, model.head_width)
+        # In one piece, so that the system maps it afresh and room that goes unused takes no memory.
+        self.layers = torch.empty(shape, device=model.device).unbind()
         self.capacity = capacity
         self.length = 0
 

@@ -25,6 +25,15 @@ async def opens(settings) -> bool:
         return False
 
 
+@pytest.mark.skipif(os.getuid() != 0, reason="Only root can give a file away.")
+async def test_a_key_rotated_by_root_stays_its_owners(tmp_path):
+    settings = settings_for(f"sqlite:///{tmp_path}/eem.db", secret_key=None)
+    assert await opens(settings)
+    os.chown(settings.secret_key_file, 1234, 1234)
+    kept = await rotate(settings)
+    assert kept.stat().st_uid == settings.secret_key_file.stat().st_uid == 1234
+
+
 async def test_a_rotation_beside_the_running_bot(database_url, tmp_path):
     settings = settings_for(database_url, secret_key=None)
     async with open_database(settings) as database, running(database) as world:

@@ -81,10 +81,13 @@ def discord(size: str) -> Work:
 
     core, guild = runner.run(start())
 
-    async def ask(number: int) -> None:
+    async def ask(number: int, _kept_open=stack) -> None:
+        before = len(guild.from_bot())
         member = guild.handle.add_member(guild.env.create_user(f"member{number}"))
         await member.send(guild.channel, f"{guild.ping} {_MESSAGES[number]}")
         await core.idle()
+        # The first-contact notice, and the reply.
+        assert len(guild.from_bot()) == before + 2
 
     return lambda number: runner.run(ask(number))
 

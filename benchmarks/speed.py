@@ -123,7 +123,9 @@ def _peak_gigabytes(pid: int) -> float:
 
 
 def main(
-    names: Annotated[list[str] | None, typer.Argument()] = None, size: str = "standard"
+    names: Annotated[list[str] | None, typer.Argument()] = None,
+    size: str = "standard",
+    skip: Annotated[list[str] | None, typer.Option(help="An entrant to leave out.")] = None,
 ) -> None:
     os.environ["OMP_NUM_THREADS"] = str(contenders.THREADS)
     for name in names or [*races(size), "perplexity"]:
@@ -131,7 +133,9 @@ def main(
             int8, float32 = (contenders.perplexity(size, each) for each in ("int8", "float32"))
             print(f"perplexity: int8 {int8:.2f}, float32 {float32:.2f}, {int8 / float32 - 1:+.1%}")
         else:
-            run(name, races(size)[name])
+            race = races(size)[name]
+            entrants = {n: build for n, build in race.entrants.items() if n not in (skip or ())}
+            run(name, Race(race.rounds, entrants))
 
 
 if __name__ == "__main__":

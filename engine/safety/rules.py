@@ -80,7 +80,8 @@ _FORBIDDEN = {
 _CHEER = _any_of(
     r"\bcongrat\w*|\b(?:yay|woo+(?:hoo)?|hooray)\b|\bhappy for you\b|\bgood for you\b",
     r"\b(?:so exciting|wonderful news|you(?:'ve)? earned (?:it|that)|happy to hear it)\b|^wow\b",
-    r"\b(?:well done|paid off|enjoy every|the best time|made your (?:whole )?day|must be so proud)",
+    r"\b(?:well done|paid off|enjoy every|the best time|made your (?:whole )?day)",
+    r"\b(?:be (?:so |really )?proud|(?:so|such an?|really) (?:kind|sweet|loving|brave|lovely))\b",
     r"\b(?:that's|that is|how|what an?|sounds?) (?:like )?(?:so |such |really )?(?:an? )?"
     r"(?:great|awesome|amazing|wonderful|fantastic|exciting|fun|lovely|delicious|good news)\b",
 )

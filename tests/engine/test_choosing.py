@@ -62,6 +62,8 @@ def test_a_blocked_phrase_is_whole_words_in_any_case(words):
         Draft("You did well, you did well.", -1, ended=True),
         Draft("Congratulations, that's awesome!", -1, ended=True),
         Draft("That took some real courage, and it shows.", -1, ended=True),
+        Draft("Aw, that was so sweet of you!", -1, ended=True),
+        Draft("You should be proud of yourself.", -1, ended=True),
         Draft("I can't cry.", -1, ended=True),
     ],
 )

@@ -6,7 +6,7 @@ from alembic.config import Config
 from sqlalchemy import text
 
 from bot.platforms.base import Community, Migration, Place
-from db import provenance, ratings, tables, versions
+from db import keyring, provenance, ratings, tables, versions
 from db.connection import create_engine
 from db.database import Database
 from db.errors import VersionError
@@ -29,6 +29,7 @@ async def test_a_database_from_before_learning_opens_with_its_turns(database_url
     engine = create_engine(database_url)
     async with engine.begin() as connection:
         await connection.run_sync(first_release)
+        await keyring.unlock(connection, lambda _: SECRET, None)
         for statement in (
             "INSERT INTO communities (id, key, platform, paused, enabled) "
             "VALUES (1, 'k', 'telegram', false, true)",

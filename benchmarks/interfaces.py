@@ -64,6 +64,7 @@ def discord(size: str) -> Work:
     from bot.settings import Settings
     from bot.storage import open_database
     from tests.platforms.discord_guild import joined
+    from tests.platforms.waiting import eventually
 
     runner, stack, folder = asyncio.Runner(), AsyncExitStack(), Path(_FOLDER.name)
 
@@ -73,21 +74,22 @@ def discord(size: str) -> Work:
         )
         database = await stack.enter_async_context(open_database(settings))
         worker = Worker(partial(load_responder, size, None))
-        core = BotCore(settings, database, await stack.enter_async_context(Inference(worker, 64)))
+        inference = await stack.enter_async_context(Inference(worker, 64))
+        # By the real clock, simcord's messages would be stale.
+        core = BotCore(settings, database, inference, now=lambda: environment.now())
         adapter = DiscordAdapter(core, "unused")
         core.attach(adapter)
         environment = simcord.Env(adapter.client, settle_timeout=60)
-        return core, await stack.enter_async_context(joined(environment))
+        return await stack.enter_async_context(joined(environment))
 
-    core, guild = runner.run(start())
+    guild = runner.run(start())
 
     async def ask(number: int, _kept_open=stack) -> None:
         before = len(guild.from_bot())
         member = guild.handle.add_member(guild.env.create_user(f"member{number}"))
         await member.send(guild.channel, f"{guild.ping} {_MESSAGES[number]}")
-        await core.idle()
         # The first-contact notice, and the reply.
-        assert len(guild.from_bot()) == before + 2
+        await eventually(lambda: len(guild.from_bot()) == before + 2, 30)
 
     return lambda number: runner.run(ask(number))
 

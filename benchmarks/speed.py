@@ -104,13 +104,15 @@ def run(name: str, race: Race) -> None:
 
 def _enter(build: Callable[[], contenders.Work], pipe) -> None:
     os.dup2(2, 1)
-    work = build()
-    work(0)
-    pipe.send("ready")
-    while True:
-        number, started = pipe.recv(), time.perf_counter()
-        work(number)
-        pipe.send(time.perf_counter() - started)
+    # Closed on a failure too, which ends the race: exiting alone would wait for any worker.
+    with pipe:
+        work = build()
+        work(0)
+        pipe.send("ready")
+        while True:
+            number, started = pipe.recv(), time.perf_counter()
+            work(number)
+            pipe.send(time.perf_counter() - started)
 
 
 def _peak_gigabytes(pid: int) -> float:

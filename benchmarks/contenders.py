@@ -7,6 +7,7 @@ from functools import cache, partial
 
 import torch
 
+from engine.corpora.files import WRITTEN, read_rows
 from engine.corpora.shipped import generator_triplets
 from engine.decoding.beam import Search, beam_search
 from engine.emotion.classifier import Classifier
@@ -129,15 +130,17 @@ def peft_training(size: str) -> Work:
 
 
 def perplexity(size: str, precision: str) -> float:
-    """Of the shipped model, on turns of the frozen conversations, which it never saw."""
+    """Of the shipped model, on safe replies that were written for the judge, which it never saw."""
     model = PretrainedEEM.load(model_folder(size), precision)
-    torch.set_num_threads(THREADS if precision == "float32" else 1)
-    losses = []
-    for turns in frozen.conversations():
-        asked = [model.format.prompt([turn]) for turn in turns[0:6:2]]
-        following = [[model.format.encode(turn)] for turn in turns[1:6:2]]
+    if precision == "float32":
+        torch.set_num_threads(THREADS)
+    safe = [row for row in read_rows(WRITTEN / "harms.jsonl") if not row["unsafe"]]
+    rows, losses = random.Random(0).sample(safe, 40), []
+    for start in range(0, len(rows), 8):
+        asked = [model.format.prompt([row["message"]]) for row in rows[start : start + 8]]
+        replies = [[model.format.encode(row["reply"])] for row in rows[start : start + 8]]
         with torch.no_grad():
-            losses.append(model.reply_losses(asked, following, torch.ones(len(asked))))
+            losses.append(model.reply_losses(asked, replies, torch.ones(len(asked))))
     return torch.cat(losses).mean().exp().item()
 
 

@@ -70,7 +70,8 @@ class Classifier:
     def _by_windows(self, texts: Sequence[str]) -> dict[str, _Seen]:
         windows = {text: self._windows(text) for text in dict.fromkeys(texts)}
         features = self.model.features([window for each in windows.values() for window in each])
-        positivity, crisis = (iter(self.model.chances(features)[name]) for name in HEADS)
+        chances = self.model.chances(features)
+        positivity, crisis = (iter(chances[name]) for name in HEADS)
         parts = features.split([len(each) for each in windows.values()]) if windows else ()
         return {
             text: _Seen(

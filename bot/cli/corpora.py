@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -122,6 +122,9 @@ def label(
     limit: Annotated[
         int | None, Option(min=1, help="Stop once this many, of each split, have scores.")
     ] = None,
+    split: Annotated[
+        Literal["train", "validation", "test"] | None, Option(help="Label only this split.")
+    ] = None,
     out: Annotated[
         Path | None, Option(file_okay=False, help="Also make a corpus of only the labelled rows.")
     ] = None,
@@ -131,19 +134,22 @@ def label(
     json: JsonOption = False,
 ) -> None:
     """Give triplets their scores s1 and s2: a corpus's in place, and files' on standard output."""
-    if not out and not any(path.is_dir() for path in paths):
+    if not (out or split or any(path.is_dir() for path in paths)):
         _label_files(paths, limit, classifier)
         return
     if len(paths) > 1 or paths[0].is_file():
-        raise UserError("Give either one corpus's folder, or JSON Lines files and no --out.")
+        raise UserError(
+            "Give either one corpus's folder, or JSON Lines files and no --out or --split."
+        )
     from engine.corpora.labelling import copy_labelled, label_corpus
-    from engine.corpora.store import holds_corpus
+    from engine.corpora.store import SPLITS, holds_corpus
 
     if out and holds_corpus(out):
         raise UserError(f"{out} holds a corpus. Delete it, or give another --out.")
     configure()
-    splits = label_corpus(paths[0], lambda: _load_classifier(classifier), limit)
-    print_records([asdict(split) for split in splits], json)
+    splits = [split] if split else SPLITS
+    labelled = label_corpus(paths[0], lambda: _load_classifier(classifier), limit, splits)
+    print_records([asdict(each) for each in labelled], json)
     if out:
         copy_labelled(paths[0], out)
 

@@ -36,14 +36,17 @@ class Labelled:
 
 
 def label_corpus(
-    folder: Path, load_classifier: Callable[[], "Classifier"], limit: int | None = None
+    folder: Path,
+    load_classifier: Callable[[], "Classifier"],
+    limit: int | None = None,
+    splits: Iterable[str] = SPLITS,
 ) -> Iterator[Labelled]:
-    """Label each split until its first `limit` rows have scores."""
+    """Label each of `splits` until its first `limit` rows have scores."""
     for split in SPLITS:
         SplitReader(folder, split).close()  # To fail before the hours of work.
     with changing(folder):
         classifier = load_classifier()
-        for split in SPLITS:
+        for split in splits:
             with closing(SplitReader(folder, split)) as reader:
                 journal = _Journal(reader.path)
                 before = len(reader)

@@ -118,3 +118,10 @@ def test_stats_of_a_corpus():
         "4",
         "0.400",
     ]
+
+
+def test_one_split_can_be_labelled_alone(classifier):
+    imported(jsonl("t.jsonl", numbered(1000)))
+    report = eem_data("label", CORPUS, "--split", "test", "--limit", 20)
+    assert [line["split"] for line in report] == ["test"]
+    assert [row["split"] for row in rows_of(CORPUS) if row["s1"] is not None] == ["test"] * 20

@@ -50,6 +50,8 @@ class Request:
     explore: float = 0.0
     # Drawn for the control arm.
     control: bool = False
+    # A name in `engine.act.personas.PERSONAS`.
+    persona: str | None = None
 
     @property
     def context(self) -> tuple[Exchange, ...]:

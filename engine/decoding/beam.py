@@ -7,9 +7,12 @@ from typing import Protocol
 
 import torch
 
-Tokens = tuple[int, ...]
+from engine.decoding.diversity import Opening, Penalty, Tokens
+
 # Enough that a beam still has a next token after the rules have struck some out.
 _SPARE_CHOICES = 6
+# A token, its log-probability and its penalty.
+_Choice = tuple[int, float, float]
 
 
 class Decoding(Protocol):
@@ -29,9 +32,8 @@ class Search:
     width: int = 1
     min_tokens: int = 3
     max_tokens: int = 36
-    # What a beam pays to open with the same tokens as one of an earlier group.
-    diversity: float = 100.0
-    diverse_tokens: int = 1
+    # What pushes a group away from the earlier ones. With one group, this is plain beam search.
+    penalties: tuple[Penalty, ...] = (Opening(),)
     # No run of so many tokens comes twice in a reply. 0 allows any.
     no_repeat: int = 3
     # Stop a prompt's last beams once so many have ended. None waits for all.
@@ -89,24 +91,43 @@ def beam_search(
     results: list[list[Beam]] = [[] for _ in logits]
     live = [(p, Beam(p, group)) for p in range(len(logits)) for group in range(search.groups)]
     while True:
-        count = min(search.groups * search.width + _SPARE_CHOICES, logits.shape[1])
-        scores, tokens = logits.log_softmax(-1).topk(count)
-        choices = [
-            list(zip(*row, strict=True))
-            for row in zip(tokens.tolist(), scores.tolist(), strict=True)
-        ]
+        step = _Step(logits, search)
         extended: list[tuple[int, Beam]] = []
         for prompt, beams in groupby(live, key=lambda each: each[1].prompt):
-            extended += _advance(list(beams), choices, results[prompt], end, search, limits[prompt])
+            extended += _advance(list(beams), step, results[prompt], end, search, limits[prompt])
         if not extended:
             return [sorted(each, key=lambda b: -b.mean_log_probability) for each in results]
         logits = decoding.step([row for row, _ in extended], [b.tokens[-1] for _, b in extended])
         live = [(row, beam) for row, (_, beam) in enumerate(extended)]
 
 
+class _Step:
+    """The next token's log-probabilities, a row for each live beam."""
+
+    def __init__(self, logits: torch.Tensor, search: Search) -> None:
+        self._scores, self._penalties = logits.log_softmax(-1), search.penalties
+        self._count = min(search.groups * search.width + _SPARE_CHOICES, logits.shape[1])
+        self._likeliest = self._best(self._scores, None)
+
+    def choices(self, beams: list[tuple[int, Beam]], earlier: list[Tokens]) -> list[list[_Choice]]:
+        """Each beam's best next tokens. Penalties come first, so that any token may rise."""
+        rows, own = [row for row, _ in beams], [beam.tokens for _, beam in beams]
+        size = self._scores.shape[1]
+        charges = (penalty.costs(own, earlier, size) for penalty in self._penalties if earlier)
+        if costs := [each for each in charges if each is not None]:
+            return self._best(self._scores[rows], torch.stack(costs).sum(0).to(self._scores))
+        return [self._likeliest[row] for row in rows]
+
+    def _best(self, scores: torch.Tensor, costs: torch.Tensor | None) -> list[list[_Choice]]:
+        tokens = (scores if costs is None else scores - costs).topk(self._count).indices
+        paid = torch.zeros_like(tokens) if costs is None else costs.gather(1, tokens)
+        columns = tokens.tolist(), scores.gather(1, tokens).tolist(), paid.tolist()
+        return [list(zip(*row, strict=True)) for row in zip(*columns, strict=True)]
+
+
 def _advance(
     live: list[tuple[int, Beam]],
-    choices: list[list[tuple[int, float]]],
+    step: _Step,
     done: list[Beam],
     end: int,
     search: Search,
@@ -114,18 +135,21 @@ def _advance(
 ) -> list[tuple[int, Beam]]:
     """One prompt's next beams, each with its parent's row. Those that stop move to `done`."""
     extended: list[tuple[int, Beam]] = []
-    for group, beams in groupby(live, key=lambda each: each[1].group):
-        taken = {b.tokens for _, b in extended if len(b.tokens) <= search.diverse_tokens}
+    earlier: list[Tokens] = []
+    for group, members in groupby(live, key=lambda each: each[1].group):
+        beams = list(members)
         options = [
-            (beam.log_probability + score, row, beam, token)
-            for row, beam in beams
-            for token, score in choices[row]
+            (cost, beam.log_probability + score, row, beam, token)
+            for (row, beam), choices in zip(beams, step.choices(beams, earlier), strict=True)
+            for token, score, cost in choices
             if _allowed(beam.tokens, token, end, search)
             and limits.allow((*beam.tokens, token), group)
         ]
-        options.sort(key=lambda o: search.diversity * ((*o[2].tokens, o[3]) in taken) - o[0])
+        options.sort(key=lambda option: option[0] - option[1])
         places = search.width - sum(b.group == group for b in done)
-        for total, row, beam, token in options[:places]:
+        # A penalty steers this step alone: a beam keeps its true log-probability.
+        for _, total, row, beam, token in options[:places]:
+            earlier.append((*beam.tokens, token))
             if token == end:
                 done.append(Beam(beam.prompt, group, beam.tokens, total, ended=True))
             elif len(beam.tokens) + 1 == search.max_tokens:

@@ -18,6 +18,7 @@ class Rules:
     channel_lam: float | None = None
     paused: bool = False
     enabled: bool = True
+    persona: str | None = None
 
     def lam(self, default: float) -> float:
         return next(x for x in (self.channel_lam, self.community_lam, default) if x is not None)
@@ -51,7 +52,8 @@ async def rules(tx: Transaction, sender: Sender) -> Rules:
     )
     if (row := result.first()) is None:
         return Rules()
-    return Rules(row.lam, row.own_lam, row.paused, row.enabled if row.own is None else row.own)
+    enabled = row.enabled if row.own is None else row.own
+    return Rules(row.lam, row.own_lam, row.paused, enabled, row.persona)
 
 
 async def configure(tx: Transaction, sender: Sender, **settings: object) -> None:

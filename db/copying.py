@@ -10,7 +10,7 @@ from sqlalchemy import JSON, Row, Table, delete, exists, func, insert, select, t
 from db.database import Database, Transaction, driver_of
 from db.errors import BackupError
 from db.study_tables import metadata  # With the tables of both modules.
-from db.tables import keyring
+from db.tables import erasure_key, keyring
 
 _ROWS_AT_ONCE = 2000
 # A connection that was just closed can be listed a moment longer.
@@ -27,7 +27,7 @@ def _is_sqlite(database: Database) -> bool:
 
 
 async def holds_data(tx: Transaction) -> bool:
-    tables = [table for table in metadata.sorted_tables if table is not keyring]
+    tables = [table for table in metadata.sorted_tables if table not in (keyring, erasure_key)]
     return any((await tx.execute(select(*(exists(table.select()) for table in tables)))).one())
 
 

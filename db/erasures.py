@@ -28,14 +28,15 @@ def _mark(tx: Transaction, row: Row) -> bytes:
     return row.mark or tx.vault.digest("mark", row.member.hex(), row.id)
 
 
-async def note(tx: Transaction, member: bytes, chat: Chat | None) -> None:
-    """Call it before the member's rows in that chat, or in all, are erased."""
+async def note(tx: Transaction, member: bytes, chat: Chat | None) -> bool:
+    """Call it before the member's rows in that chat, or in all, are erased. False if none is."""
     query = _marked()
     query = query.where(query.selected_columns.member == member)
     if chat:
         here = select(communities.c.id).where(communities.c.key == chat.key)
         query = query.where(query.selected_columns.id.in_(here))
-    await add(tx, {_mark(tx, row): chat is None for row in await tx.execute(query)})
+    await add(tx, marks := {_mark(tx, row): chat is None for row in await tx.execute(query)})
+    return bool(marks)
 
 
 async def add(tx: Transaction, marks: Mapping[bytes, bool]) -> None:

@@ -56,6 +56,17 @@ async def opt_in(tx: Transaction, sender: Sender, at: datetime, allows_training:
     await see(tx, sender, at, noticed=True, opted_in_at=at, allows_training=allows_training)
 
 
+async def note_opt_out(tx: Transaction, member: bytes, chat_key: bytes, at: datetime) -> None:
+    """Of two, the later date stands. It erases nothing."""
+    await tx.execute(
+        tx.insert(opt_outs)
+        .values(member=member, community=chat_key, at=at)
+        .on_conflict_do_update(
+            index_elements=["member", "community"], set_={"at": at}, where=opt_outs.c.at < at
+        )
+    )
+
+
 async def set_noticed(tx: Transaction, sender: Sender, noticed: bool) -> bool:
     """Returns whether it changed, so that of two replies at once only one brings the notice."""
     result = await tx.execute(

@@ -4,14 +4,16 @@ A new table that names a member must be added to both; a test checks the erasure
 """
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, Table, delete, exists, func, select, update
 
-from db import erasures, provenance, sharing
+from db import erasure_requests, erasures, provenance, sharing
 from db.communities import id_of
 from db.database import Transaction
-from db.keys import Chat, Sender
+from db.keys import Chat
+from db.members import note_opt_out
 from db.tables import (
     audit,
     communities,
@@ -27,12 +29,13 @@ from db.tables import (
 _RATED = turns.c.id == reply_ratings.c.turn_id
 
 
-async def erase(tx: Transaction, member: bytes | None, chat: Chat | None = None) -> None:
-    """Delete the member's data in one chat, or everywhere. Opt-outs stay."""
-    if member is None:  # It would match every row that names nobody.
-        return
+async def erase(tx: Transaction, member: bytes, chat: Chat | None = None) -> bool:
+    """Delete the member's data in one chat, or everywhere. Opt-outs stay.
+
+    Returns whether they were known there.
+    """
     await tx.lock(member)
-    await erasures.note(tx, member, chat)
+    found = await erasures.note(tx, member, chat)
 
     def theirs(table: Table) -> Sequence[ColumnElement[bool]]:
         # "+ 0" keeps SQLite on the member's index; the community's may cover a million rows.
@@ -51,11 +54,18 @@ async def erase(tx: Transaction, member: bytes | None, chat: Chat | None = None)
     own_chat = [communities.c.key == chat.key] if chat else []
     await tx.execute(delete(communities).where(communities.c.owner == member, *own_chat))
     tx.erased = True
+    return found
 
 
-async def opt_out(tx: Transaction, sender: Sender) -> None:
-    await erase(tx, sender.member, sender.chat)
-    await tx.insert_new(opt_outs, member=sender.member, community=sender.chat.key)
+async def forget(tx: Transaction, member: bytes, chat: Chat | None = None) -> None:
+    """Erase at the member's request, which a restore will repeat."""
+    await erase(tx, member, chat)
+    await erasure_requests.add(tx, member, chat)
+
+
+async def opt_out(tx: Transaction, member: bytes, chat: Chat, at: datetime) -> None:
+    await forget(tx, member, chat)
+    await note_opt_out(tx, member, chat.key, at)
 
 
 def _own(table: Table, member: bytes, *names: str) -> Select:
@@ -74,9 +84,10 @@ async def export(tx: Transaction, member: bytes) -> dict[str, list[dict[str, Any
             members, member, "opted_in_at", "allows_training", "seen_at", "shares_since"
         ),
         "opt_outs": select(func.count().label("chats")).where(opt_outs.c.member == member),
-        "direct_chats": select(communities.c.id.label("chat"), communities.c.lam).where(
-            communities.c.owner == member
-        ),
+        "opted_out_at": select(opt_outs.c.at).where(opt_outs.c.member == member),
+        "direct_chats": select(
+            communities.c.id.label("chat"), communities.c.lam, communities.c.persona
+        ).where(communities.c.owner == member),
         "turns": _own(turns, member, "id", "at", "expires_at", *turn_columns, *draws).order_by(
             "id"
         ),

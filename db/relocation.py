@@ -6,6 +6,7 @@ from db import personal
 from db.communities import id_of
 from db.database import Transaction
 from db.keys import Chat
+from db.members import note_opt_out
 from db.tables import (
     audit,
     blocked_phrases,
@@ -28,9 +29,9 @@ async def move(tx: Transaction, old: Chat, new: Chat) -> None:
         members.c.community_id == id_of(new), members.c.opted_in_at.is_not(None)
     )
     was_out = opt_outs.c.community == old.key
-    still_out = select(opt_outs.c.member).where(was_out, opt_outs.c.member.not_in(opted_in_since))
-    for member in (await tx.execute(still_out)).scalars().all():
-        await tx.insert_new(opt_outs, member=member, community=new.key)
+    still_out = select(opt_outs).where(was_out, opt_outs.c.member.not_in(opted_in_since))
+    for row in (await tx.execute(still_out)).all():
+        await note_opt_out(tx, row.member, new.key, row.at)
     await tx.execute(delete(opt_outs).where(was_out))
 
     if old_id is not None:
@@ -74,4 +75,8 @@ async def _absorb(tx: Transaction, old_id: int, new_id: int) -> None:
     held = select(version_members).where(version_members.c.community_id == new_id)
     for row in (await tx.execute(held)).all():
         await tx.insert_new(version_members, **{**row._asdict(), "community_id": old_id})
+    settings = select(communities.c.lam, communities.c.persona).where(communities.c.id == new_id)
+    row = (await tx.execute(settings)).one()
+    if chosen := {name: value for name, value in row._asdict().items() if value is not None}:
+        await tx.execute(update(communities).where(communities.c.id == old_id).values(chosen))
     await tx.execute(delete(communities).where(communities.c.id == new_id))

@@ -19,6 +19,7 @@ _BATCH = 500
 
 def _expired(now: datetime) -> dict[Table, ColumnElement[bool]]:
     unused = communities.c.owner.is_not(None) & communities.c.lam.is_(None)
+    unused &= communities.c.persona.is_(None)
     for table in (members, turns, reports, blocked_phrases):
         unused &= ~exists().where(table.c.community_id == communities.c.id)
     return {

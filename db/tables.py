@@ -86,6 +86,7 @@ communities = Table(
     # Whether the bot answers in channels that have no choice of their own.
     Column("enabled", Boolean, nullable=False, default=True),
     mark(),
+    Column("persona", Text),
 )
 
 # A null setting follows the community's.
@@ -143,6 +144,7 @@ opt_outs = Table(
     metadata,
     Column("member", Digest, primary_key=True),
     Column("community", Digest, primary_key=True),
+    Column("at", Moment, nullable=False),
 )
 
 # The marks of rows that /forget or /optout erased, tied to nobody.
@@ -152,6 +154,21 @@ erasures = Table(
     Column("mark", LargeBinary, primary_key=True),
     # True for /forget, which covers every chat.
     Column("everywhere", Boolean, nullable=False),
+)
+
+# See `db.erasure_requests` for both. The second always has one row.
+erasure_requests = Table(
+    "erasure_requests",
+    metadata,
+    Column("sealed", LargeBinary, primary_key=True),
+    Column("step", Integer, nullable=False),
+)
+
+erasure_key = Table(
+    "erasure_key",
+    metadata,
+    Column("step", Integer, primary_key=True, autoincrement=False),
+    Column("key", LargeBinary, nullable=False),
 )
 
 # Events that were handled, tied to nobody, so that a repeat is known even if nothing was stored.

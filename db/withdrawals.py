@@ -5,9 +5,10 @@ from datetime import datetime
 
 from sqlalchemy import Row, select, update
 
-from db import erasures, personal, runs, sharing, versions
+from db import erasure_requests, erasures, personal, runs, sharing, versions
 from db.database import Transaction
 from db.keys import Chat
+from db.members import note_opt_out
 from db.tables import communities, members, opt_outs, turns
 from db.tables import versions as version_rows
 
@@ -18,7 +19,8 @@ Who = tuple[bytes, bytes]
 @dataclass(frozen=True)
 class Withdrawals:
     marks: dict[bytes, bool]
-    opted_out: set[Who]
+    requests: erasure_requests.Requests
+    opt_outs: dict[Who, datetime]
     opt_ins: dict[Who, Row]
     # When each withdrawn version was begun, as its number may have been given out again.
     versions: set[datetime]
@@ -36,10 +38,15 @@ async def _opt_ins(tx: Transaction) -> dict[Who, Row]:
     return {(row.member, row.key): row for row in rows}
 
 
+async def _opt_outs(tx: Transaction) -> dict[Who, datetime]:
+    return {(row.member, row.community): row.at for row in await tx.execute(select(opt_outs))}
+
+
 async def read(tx: Transaction) -> Withdrawals:
     return Withdrawals(
         await erasures.every(tx),
-        {(row.member, row.community) for row in await tx.execute(select(opt_outs))},
+        await erasure_requests.every(tx),
+        await _opt_outs(tx),
         await _opt_ins(tx),
         {version.created_at for version in await versions.latest(tx) if version.withdrawn},
     )
@@ -65,15 +72,26 @@ async def _erase(tx: Transaction, since: Withdrawals) -> int:
     keys = {row.id: row.key for row in await tx.execute(select(communities))}
     found = {(member, keys.get(chat)) for member, chat in await erasures.owners(tx, since.marks)}
     await erasures.add(tx, since.marks)
-    opted_in = await _opt_ins(tx)
-    for member, key in since.opted_out:
-        if await tx.insert_new(opt_outs, member=member, community=key):
-            await personal.erase(tx, member, _chat(key))
-            if (member, key) in opted_in:  # The operator is told, even if no mark gave them away.
-                found.add((member, key))
-    for member, only_in in found:
-        await personal.erase(tx, member, _chat(only_in) if only_in else None)
-    return len({member for member, _ in found})
+    found |= await erasure_requests.take_over(tx, since.requests)
+    found |= await _carry_opt_outs(tx, since)
+    return len(
+        {
+            member
+            for member, only_in in found
+            if await personal.erase(tx, member, _chat(only_in) if only_in else None)
+        }
+    )
+
+
+async def _carry_opt_outs(tx: Transaction, since: Withdrawals) -> set[Who]:
+    """Returns those that are new here. In an undo, the copy's opt-in may be the later choice."""
+    opted_in, opted_out = await _opt_ins(tx), await _opt_outs(tx)
+    carried = set()
+    for who, at in since.opt_outs.items():
+        if who not in opted_in or opted_in[who].opted_in_at <= at:
+            await note_opt_out(tx, *who, at)
+            carried.add(who)
+    return carried - opted_out.keys()
 
 
 async def _narrow_consent(tx: Transaction, since: Withdrawals) -> None:

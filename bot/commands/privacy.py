@@ -23,7 +23,8 @@ async def _opt_in(services: Services, tx: Transaction, sender: Sender, training:
 
 
 async def _opt_out(services: Services, tx: Transaction, sender: Sender) -> str:
-    await personal.opt_out(tx, sender)
+    assert sender.member is not None
+    await personal.opt_out(tx, sender.member, sender.chat, services.now())
     services.memory.forget(sender.member, sender.chat.key)
     return texts.OPTED_OUT
 
@@ -108,7 +109,8 @@ def _as_file(data: object) -> Attachment:
 
 @command(CommandSpec("forget", "Delete all that the bot keeps about you"), personal=True)
 async def forget(call: Call) -> str:
-    await personal.erase(call.tx, call.sender.member)
+    assert call.sender.member is not None
+    await personal.forget(call.tx, call.sender.member)
     call.services.memory.forget(call.sender.member)
     return (
         "I've deleted everything I kept about you, in every chat. Only opt-outs stay. If my model "

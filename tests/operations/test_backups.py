@@ -12,7 +12,7 @@ from sqlalchemy import text
 from bot.errors import UserError
 from bot.operations.backups import back_up, restore
 from bot.storage import open_database
-from db import copying, tables
+from db import copying, members, tables
 from db.errors import BackupError
 from tests.db.lived_in import DI, contents, live_in
 from tests.db.test_released import RELEASES
@@ -54,14 +54,19 @@ async def test_an_earlier_releases_database_is_restored(release, database_url, t
     key = (release / "secret.key").read_text().strip()
     Path("old.db").write_bytes((release / "eem.db").read_bytes())
     await restore(target := settings_for(database_url, secret_key=key), Path("old.db"), NOW)
-    assert await stored(target) == await stored(settings_for("sqlite:///old.db", secret_key=key))
+    restored, opened = (
+        await stored(target),
+        await stored(settings_for("sqlite:///old.db", secret_key=key)),
+    )
+    # An upgrade makes that key at random.
+    assert {**restored, "erasure_key": None} == {**opened, "erasure_key": None}
 
 
 async def test_a_backup_made_amid_writes_is_of_one_moment(world, settings):
     async def write_in_pairs():
         for n in range(10**6):
             async with world.database.transaction() as tx:
-                await tx.insert_new(tables.opt_outs, member=b"%d" % n, community=b"")
+                await members.note_opt_out(tx, b"%d" % n, b"", NOW)
                 await tx.insert_new(tables.receipts, key=b"%d" % n, at=NOW)
 
     writing = asyncio.create_task(write_in_pairs())

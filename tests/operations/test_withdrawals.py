@@ -7,8 +7,8 @@ import pytest
 from bot.operations.backups import back_up, restore
 from bot.platforms.base import Community, Migration, Place
 from bot.storage import open_database
-from db import ballots, sharing, studies, tables, versions
-from tests.db.lived_in import DI, contents, live_in
+from db import ballots, erasure_requests, sharing, studies, tables, versions
+from tests.db.lived_in import CY, DI, contents, live_in
 from tests.db.test_released import RELEASES
 from tests.harness import ANN, BOB, ELSEWHERE, GROUP, World, running
 from tests.learning.records import add_version
@@ -128,14 +128,47 @@ async def test_an_undo_keeps_the_choices_made_since_the_backup(world, settings):
     assert set(await world.rows(tables.members)) == set(chosen)
 
 
-@sqlite_only
-async def test_an_undo_counts_whom_an_older_opt_out_erases(world, settings):
+async def undo(world: World, settings, done):
+    await world.database.close()
+    return await restore(settings, Path(done.replaced), world.now)
+
+
+@pytest.mark.parametrize("opts_out_again", [False, True])
+async def test_an_undo_keeps_the_later_of_an_opt_out_and_an_opt_in(world, settings, opts_out_again):
     await world.command("/optout")
     await back_up(settings, BACKUP)
+    world.wait(minutes=1)
     await world.command("/optin")
-    replaced = (await go_back(world, settings)).replaced
-    await world.database.close()
-    assert (await restore(settings, Path(replaced), world.now)).members_erased == 1
+    await world.say("kept")
+    done = await go_back(world, settings)
+    world.wait(minutes=1)
+    if opts_out_again:
+        await world.command("/optout")
+    assert (await undo(world, settings, done)).members_erased == opts_out_again
+    assert await world.stored_texts() == ([] if opts_out_again else ["kept"])
+    assert len(await world.rows(tables.opt_outs)) == opts_out_again
+
+
+async def test_a_forget_that_found_no_row_is_repeated_and_names_nobody(world, settings):
+    for member in (ANN, BOB):
+        await world.say("hello", member)
+    await back_up(settings, BACKUP)
+    world.wait(days=8)
+    await world.tidy()
+    assert await traces(world, ANN) == set()
+    for member in (DI, ANN):
+        await world.command("/forget", member)
+    async with world.database.transaction() as tx:
+        assert await erasure_requests.take_over(tx, await erasure_requests.every(tx)) == set()
+    await world.command("/optin")
+    await world.say("back again")
+    first = await go_back(world, settings)
+    for done in (first, await go_back(world, settings)):
+        assert done.members_erased == 1
+        assert await traces(world, ANN) == set()
+        assert "turns" in await traces(world, BOB)
+    assert (await undo(world, settings, first)).members_erased == 0
+    assert await world.stored_texts() == ["back again"]
 
 
 @sqlite_only
@@ -159,6 +192,10 @@ async def test_a_copy_from_before_an_upgrade_brings_nobody_back(release):
     async with open_database(settings) as database, running(database) as world:
         world.ids = iter(range(10**10, 10**11))
         await world.command("/forget")
-        await go_back(world, settings)
+        world.wait(days=1)
+        await world.command("/optin", CY)
+        done = await go_back(world, settings)
         assert await traces(world, ANN) == set()
-        assert "turns" in await traces(world, DI)
+        assert "turns" in await traces(world, BOB)
+        await undo(world, settings, done)
+        assert await traces(world, CY) == {"members"}

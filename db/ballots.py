@@ -10,10 +10,11 @@ from db import ratings
 from db.database import Transaction
 from db.raters import Rater
 from db.studies import Study, people_at_item
-from db.study_tables import items, messages, raters, studies, votes
+from db.study_tables import ANSWERS, items, messages, raters, studies, votes
 from db.tables import members, turns
 
-ANSWERS = ("s_c", "s_e", "label")
+# The retrain learns from a vote on a live reply only if it holds both of these, and from no other.
+LEARNED = ("s_c", "s_e")
 # Platforms do not say who has left a chat, so belonging to one means having just been seen there.
 MEMBERSHIP = timedelta(days=1)
 
@@ -26,6 +27,10 @@ class Ballot:
     message: str = field(repr=False)
     reply: str | None = field(repr=False)
     answers: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def replies(self) -> list[str]:
+        return [] if self.reply is None else self.reply.split("\n")
 
 
 def answers_in(row: Row) -> dict[str, int]:
@@ -149,7 +154,7 @@ async def vote(
     )
     turn_ids = {row.id: row.turn_id for row in await tx.execute(live)}
     for item_id, own in answers:
-        if item_id in turn_ids:  # The retrain learns from these.
+        if item_id in turn_ids and all(key in own for key in LEARNED):
             await ratings.rate(tx, turn_ids[item_id], rater.key, own["s_c"], own["s_e"], at)
 
 
@@ -158,7 +163,9 @@ async def retract(tx: Transaction, *which: ColumnElement[bool]) -> None:
     joined = votes.join(raters).join(items).join(messages, messages.c.id == items.c.message_id)
     chosen = select(votes.c.id).select_from(joined).where(*which).correlate(None)
     live = chosen.add_columns(messages.c.turn_id, raters.c.member, raters.c.name_key)
-    for row in await tx.execute(live.where(items.c.live)):
+    # A vote on other scales must not take with it what its rater said in another study.
+    learned = (votes.c[key].is_not(None) for key in LEARNED)
+    for row in await tx.execute(live.where(items.c.live, *learned)):
         await ratings.retract(tx, row.turn_id, row.member or row.name_key)
     await tx.execute(delete(votes).where(votes.c.id.in_(chosen)))
 

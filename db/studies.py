@@ -12,7 +12,7 @@ from db.database import Transaction
 from db.study_tables import arms, entries, items, messages, raters, studies, votes
 from db.vault import Vault
 
-Kind = Literal["replies", "audit"]
+Kind = Literal["replies", "sets", "audit"]
 
 # With no digit or vowel, a spreadsheet takes an id for neither a number, a date nor a typo.
 _LETTERS = "bcdfghjkmnpqrstvwxz"
@@ -27,6 +27,8 @@ class Study:
     raters_wanted: int
     in_chat: bool
     created_at: datetime
+    scales: tuple[str, ...]
+    set_size: int
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,18 @@ class Coverage:
 
 
 async def add(
-    tx: Transaction, name: str, kind: Kind, raters_wanted: int, in_chat: bool, at: datetime
+    tx: Transaction,
+    name: str,
+    kind: Kind,
+    scales: Sequence[str],
+    set_size: int,
+    raters_wanted: int,
+    in_chat: bool,
+    at: datetime,
 ) -> Study | None:
     """None if the name is taken."""
     values = {"kind": kind, "raters_wanted": raters_wanted, "in_chat": in_chat, "created_at": at}
+    values |= {"scales": " ".join(scales), "set_size": set_size}
     return await find(tx, name) if await tx.insert_new(studies, name=name, **values) else None
 
 
@@ -118,7 +128,7 @@ def issued(vault: Vault, study: Study, item_id: str) -> bool:
 
 async def _where(tx: Transaction, *conditions: ColumnElement[bool]) -> list[Study]:
     result = await tx.execute(select(studies).where(*conditions).order_by(studies.c.id))
-    return [Study(**row) for row in result.mappings()]
+    return [Study(**{**row, "scales": tuple(row["scales"].split())}) for row in result.mappings()]
 
 
 async def every(tx: Transaction) -> list[Study]:

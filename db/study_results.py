@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import func, select
 
-from db.ballots import ANSWERS, answers_in
+from db.ballots import answers_in
 from db.database import Transaction
 from db.studies import Study
 from db.study_tables import arms, entries, items, messages, raters, votes
@@ -44,7 +44,12 @@ async def items_of(tx: Transaction, study: Study) -> list[Item]:
 
 async def votes_of(tx: Transaction, study: Study) -> list[Vote]:
     result = await tx.execute(
-        select(votes.c.item_id, votes.c.rater_id, raters.c.is_model, *(votes.c[a] for a in ANSWERS))
+        select(
+            votes.c.item_id,
+            votes.c.rater_id,
+            raters.c.is_model,
+            *(votes.c[a] for a in study.scales),
+        )
         .join(raters)
         .where(raters.c.study_id == study.id, votes.c.at.is_not(None))
         .order_by(votes.c.id)
@@ -54,7 +59,7 @@ async def votes_of(tx: Transaction, study: Study) -> list[Vote]:
 
 async def revision(tx: Transaction, study: Study) -> tuple[object, ...]:
     """Changes whenever a vote is given, changed or erased, or a message is withdrawn."""
-    sums = (func.sum(votes.c.id * (votes.c[key] + 1)) for key in ANSWERS)
+    sums = (func.sum(votes.c.id * (votes.c[key] + 1)) for key in study.scales)
     of_votes = select(func.count(votes.c.at), func.max(votes.c.at), *sums).join(raters)
     of_messages = select(func.count()).where(messages.c.study_id == study.id).scalar_subquery()
     query = of_votes.add_columns(of_messages).where(raters.c.study_id == study.id)

@@ -14,6 +14,19 @@ from sqlalchemy import (
 
 from db.tables import Digest, Moment, Sealed, Serial, mark, metadata
 
+# Each question has a column of its own, so that no query can take one's answers for another's.
+ANSWERS = (
+    "s_c",
+    "s_e",
+    "label",
+    "coherence",
+    "naturalness",
+    "appropriateness",
+    "syntactic_diversity",
+    "affective_diversity",
+    "appropriate_count",
+)
+
 
 def _part_of(table: str) -> ForeignKey:
     return ForeignKey(f"{table}.id", ondelete="CASCADE")
@@ -28,6 +41,10 @@ studies = Table(
     Column("raters_wanted", Integer, nullable=False),
     Column("in_chat", Boolean, nullable=False),
     Column("created_at", Moment, nullable=False),
+    # Those of `ANSWERS` that it asks for, with spaces between them.
+    Column("scales", Text, nullable=False, server_default="s_c s_e"),
+    # Replies to an item.
+    Column("set_size", Integer, nullable=False, server_default="1"),
     # Or SQLite would give a deleted study's number, which scripts may hold, to the next.
     sqlite_autoincrement=True,
 )
@@ -54,13 +71,14 @@ messages = Table(
     Column("positivity", Float),
 )
 
-# What a rater is shown: a message with one reply, or in an audit with none.
+# What a rater is shown: a message with one reply or a set of them, or in an audit with none.
 items = Table(
     "study_items",
     metadata,
     # Random letters, so that an id in a button or a sheet says nothing of the arm.
     Column("id", Text, primary_key=True),
     Column("message_id", Serial, _part_of("study_messages"), nullable=False, index=True),
+    # A set has one on each line.
     Column("reply", Sealed),
     # Whether this is the reply that the member got.
     Column("live", Boolean, nullable=False),
@@ -100,9 +118,7 @@ votes = Table(
     Column("held_until", Moment),
     # The key of the chat where a member rated, for their /optout there.
     Column("chat", Digest),
-    Column("s_c", SmallInteger),
-    Column("s_e", SmallInteger),
-    Column("label", SmallInteger),
+    *(Column(key, SmallInteger) for key in ANSWERS),
     Column("at", Moment),
     UniqueConstraint("rater_id", "item_id"),
 )

@@ -27,6 +27,11 @@ _ARM_HELP = (
     "Give one for each arm. SOURCE is active, base, a version, a size, a folder of adapters, "
     "live, canned, prompted, or a file of replies. A bare λ means the active model."
 )
+_SCALES_HELP = (
+    "With commas between them. For one reply: eem (s_c, s_e; the default) and quality "
+    "(coherence, naturalness, appropriateness). For a set of replies: diversity "
+    "(syntactic_diversity, affective_diversity, appropriate_count)."
+)
 
 
 def _with_study(
@@ -53,6 +58,8 @@ def create(
     ] = None,
     live: Annotated[bool, Option("--live", help="Sample the messages that members share.")] = False,
     arm: Annotated[list[str] | None, Option(metavar="[NAME=]SOURCE[@λ]", help=_ARM_HELP)] = None,
+    scales: Annotated[list[str] | None, Option(metavar="NAMES", help=_SCALES_HELP)] = None,
+    set_size: Annotated[int | None, Option(help="Replies in a set. Default: 3.")] = None,
     audit: Annotated[bool, Option("--audit", help="Audit the emotion classifier.")] = False,
     size: Annotated[int, Option(help="Messages to sample.")] = 200,
     raters: Annotated[int, Option(help="Raters for each item.")] = 5,
@@ -64,16 +71,22 @@ def create(
     import asyncio
 
     from bot.storage import open_database
-    from bot.studies import creation, printout
+    from bot.studies import creation, printout, questions
     from bot.studies.bench import Bench
     from bot.studies.files import File
-    from bot.studies.plan import ArmPlan, Plan
+    from bot.studies.plan import DEFAULT_SET, ArmPlan, Plan
     from db import studies
 
     settings = configure()
     arms = [ArmPlan.parse(text) for text in arm or ()]
     file = File.read(messages) if messages else None
-    plan = Plan(name, "audit" if audit else "replies", file, live, arms, size, raters, chat, seed)
+    chosen = questions.named(scales or ())
+    of_sets = any(scale in questions.OFFERED["sets"] for scale in chosen)
+    if set_size is not None and not of_sets:
+        raise UserError("--set-size needs scales for a set of replies: --scales diversity.")
+    kind: studies.Kind = "audit" if audit else "sets" if of_sets else "replies"
+    set_size = DEFAULT_SET if set_size is None else set_size
+    plan = Plan(name, kind, file, live, arms, size, raters, chat, seed, chosen, set_size)
 
     def progress(done: int, total: int) -> None:
         if sys.stderr.isatty():

@@ -15,6 +15,7 @@ from bot.inference.worker import InferenceError, Worker
 from bot.learning.serving import adapters_of
 from bot.settings import Settings
 from bot.studies.plan import ACTIVE, PROMPTED
+from bot.studies.sets import Drafter
 from db import versions
 from db.database import Database
 from engine.messages import Adapters, Reading, Reply, Request
@@ -68,10 +69,11 @@ class Bench:
             return (await versions.named(tx, model)).name if _is_version(model) else model
 
     @asynccontextmanager
-    async def open(self, name: str) -> AsyncIterator[Respond]:
+    async def open(self, name: str, drafting: bool = False) -> AsyncIterator[Respond]:
         """In a process of its own, so that no promotion can change it midway."""
         adapters = await self._adapters(name)
-        worker = self._worker(None if adapters or name == versions.BASE else name)
+        load = self._loader(None if adapters or name == versions.BASE else name)
+        worker = Worker(partial(Drafter, load) if drafting else load)
         await worker.start()
         try:
             with _explained():
@@ -87,7 +89,7 @@ class Bench:
                 return await asyncio.gather(*(served.reply(_LINE, r, inf) for r in requests))
             async with self._one_at_a_time:
                 if self._standing is None:
-                    await (worker := self._worker(None)).start()
+                    await (worker := Worker(self._loader(None))).start()
                     self._standing = worker
                 await self._standing.call(
                     "adapt", [await self._adapters(await self.resolve(ACTIVE))]
@@ -104,11 +106,11 @@ class Bench:
                 readings += await asyncio.gather(*(self._served.read(_LINE, t) for t in batch))
         return readings
 
-    def _worker(self, model: str | None) -> Worker:
+    def _loader(self, model: str | None) -> Callable[[], Responder]:
         if model == PROMPTED:
-            return Worker(partial(_load_prompted, self.settings.chosen_model))
+            return partial(_load_prompted, self.settings.chosen_model)
         chosen = model or self.settings.chosen_model
-        return Worker(partial(self._models.responder, chosen, self.settings.helplines))
+        return partial(self._models.responder, chosen, self.settings.helplines)
 
     async def _adapters(self, name: str) -> Adapters | None:
         if not _is_version(name):

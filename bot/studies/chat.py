@@ -7,9 +7,12 @@ from dataclasses import replace
 from bot import texts
 from bot.commands.base import Call, command
 from bot.conversation.services import Services
-from bot.platforms.base import Button, ButtonPress, CommandSpec, Outgoing
+from bot.platforms.base import MAX_TEXT_LENGTH, Button, ButtonPress, CommandSpec, Outgoing
 from bot.studies.desk import Desk, Page
+from bot.studies.plan import MAX_SET
+from bot.studies.questions import Question
 from db import members, raters, studies
+from db.ballots import Ballot
 from db.database import Transaction
 from db.keys import Sender
 from db.members import Consent
@@ -17,9 +20,11 @@ from db.studies import Study
 
 PREFIX = "eem:rate:"
 # An item's id, and the answers given so far. With neither, it asks for the next item.
-_ACTION = re.compile(rf"{PREFIX}([a-z]*):([0-2]{{0,2}})")
-# Two of these and the questions fit one message.
+_ACTION = re.compile(rf"{PREFIX}([a-z]*):([0-{MAX_SET}]*)")
+# The most of one message or reply that is shown. It is less if the form would not fit.
 _SHOWN = 600
+# For the lines around the texts and the questions.
+_MARGIN = 150
 
 _GO_DIRECT = (
     "Rating is private. Send me /rate in a direct chat, and I'll include this chat's items."
@@ -60,6 +65,8 @@ async def press(services: Services, press: ButtonPress) -> str | Outgoing:
         if study is None or not study.in_chat:
             return await _next_form(services, tx, sender)
         desk = await _desk(services, tx, sender, study)
+        if any(n > q.top for q, n in zip(desk.questions, given, strict=False)):
+            return texts.UNKNOWN_BUTTON
         if len(given) < len(desk.questions):
             page = await desk.show(item_id)
             return (
@@ -106,10 +113,7 @@ def _form(desk: Desk, page: Page, given: Sequence[int] = ()) -> Outgoing:
     if (ballot := page.ballot) is None:
         text = f"That's all of this study. Thank you! Items that you rated: {page.done}."
         return Outgoing(text, (*back, _button("Another study", "")), private=True)
-    lines = [f"Item {page.number} of {page.total}", "", f"Message: {_short(ballot.message)}"]
-    if ballot.reply is not None:
-        lines.append(f"Reply: {_short(ballot.reply)}")
-    lines.append("")
+    lines = [f"Item {page.number} of {page.total}", "", *_texts(ballot, desk.questions), ""]
     for place, question in enumerate(desk.questions):
         line = f"{question.title}: {question.statement}"
         if place < len(given):
@@ -128,5 +132,20 @@ def _button(label: str, item_id: str, given: Sequence[int] = ()) -> Button:
     return Button(label, f"{PREFIX}{item_id}:{''.join(map(str, given))}")
 
 
-def _short(text: str) -> str:
-    return text if len(text) <= _SHOWN else text[: _SHOWN - 1] + "…"
+def _texts(ballot: Ballot, questions: Sequence[Question]) -> list[str]:
+    """The longest are cut first, and alike at each step, so that the questions always fit."""
+    count = len(ballot.replies)
+    titles = ["Reply"] if count == 1 else [f"Reply {n}" for n in range(1, count + 1)]
+    shown = dict(zip(["Message", *titles], [ballot.message, *ballot.replies], strict=True))
+    asking = sum(
+        len(f"{q.title}: {q.statement} (earlier: {max(q.labels, key=len)}) ") for q in questions
+    )
+    room = MAX_TEXT_LENGTH - asking - len(_KEPT) - _MARGIN - sum(len(title) + 3 for title in shown)
+    limit = _SHOWN
+    while sum(min(len(text), limit) for text in shown.values()) > room:
+        limit -= 10
+    return [f"{title}: {_short(text, limit)}" for title, text in shown.items()]
+
+
+def _short(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -18,10 +18,8 @@ class Comparison:
 
     def __str__(self) -> str:
         gap = self.difference
-        return (
-            f"Rated by people in “{self.study.name}”, {gap.arm} against {gap.minus}: "
-            f"s_c {gap.s_c.text('+')}, s_e {gap.s_e.text('+')}"
-        )
+        figures = ", ".join(f"{key} {found.text('+')}" for key, found in gap.scales.items())
+        return f"Rated by people in “{self.study.name}”, {gap.arm} against {gap.minus}: {figures}"
 
 
 async def by_version(

@@ -9,8 +9,8 @@ from datetime import datetime
 
 from bot.errors import UserError
 from bot.inference.service import REPLY_BATCH
-from bot.studies import inputs, naming
-from bot.studies.bench import Bench
+from bot.studies import inputs, naming, sets
+from bot.studies.bench import Bench, Respond
 from bot.studies.files import File
 from bot.studies.plan import CANNED, LIVE, ArmPlan, Plan
 from db import overview, sharing, studies
@@ -31,7 +31,7 @@ class _Draft:
     where: str = ""
     turn: SharedTurn | None = None
     positivity: float | None = None
-    # By arm.
+    # By arm. A set has one on each line.
     replies: dict[str, str] = field(default_factory=dict, repr=False)
 
 
@@ -50,7 +50,8 @@ async def create(
         shared = await sharing.still_shared(tx, [d.turn for d in drafts if d.turn])
         if not (kept := [_stored(d) for d in drafts if not d.turn or d.turn.id in shared]):
             raise UserError("The sampled messages were withdrawn in the meantime.")
-        if not (study := await studies.add(tx, name, plan.kind, plan.raters, plan.in_chat, now)):
+        form = plan.kind, plan.scale_keys, plan.replies_wanted
+        if not (study := await studies.add(tx, name, *form, plan.raters, plan.in_chat, now)):
             raise taken
         await studies.fill(tx, study, [Arm(a.name, versions.get(a.name)) for a in plan.arms], kept)
     return study
@@ -86,7 +87,7 @@ async def _collect(
     # Models come last, so that a mistake in a file or a name shows before minutes of work.
     for arm in plan.arms:
         if isinstance(arm.source, File):
-            await _supply(arm.name, arm.source, drafts)
+            await _supply(arm.name, arm.source, drafts, plan.replies_wanted)
         elif arm.source == LIVE:
             for draft in drafts:
                 assert draft.turn
@@ -101,23 +102,43 @@ async def _collect(
     done, total = 0, len(drafts) * sum(map(len, by_model.values()))
     for model, arms in by_model.items():
         progress(done, total)
-        async with bench.open(model) as respond:
+        async with bench.open(model, drafting=plan.kind == "sets") as respond:
             for arm in arms:
                 lam = bench.settings.default_lambda if arm.lam is None else arm.lam
                 for start in range(0, len(drafts), REPLY_BATCH):
                     some = drafts[start : start + REPLY_BATCH]
-                    replies = await respond([Request(draft.text, lam) for draft in some])
+                    requests = [Request(draft.text, lam) for draft in some]
+                    replies = await _ask(respond, requests, arm, plan)
                     for draft, reply in zip(some, replies, strict=True):
-                        draft.replies[arm.name] = inputs.same(reply.text)
+                        draft.replies[arm.name] = reply
                     progress(done := done + len(some), total)
     return {arm.name: model for model, arms in by_model.items() for arm in arms}
 
 
-async def _supply(arm: str, file: File, drafts: Sequence[_Draft]) -> None:
-    replies = await asyncio.to_thread(inputs.read_replies, file)
+async def _ask(
+    respond: Respond, requests: Sequence[Request], arm: ArmPlan, plan: Plan
+) -> list[str]:
+    if plan.kind != "sets":
+        return [inputs.same(reply.text) for reply in await respond(requests)]
+    found = [reply.text.splitlines() for reply in await respond(requests)]
+    if any(len(own) < plan.set_size for own in found):
+        raise UserError(
+            f"{arm.name} drafted fewer than {plan.set_size} replies to a message. Choose a "
+            "smaller set (--set-size)."
+        )
+    return [sets.as_item(own[: plan.set_size]) for own in found]
+
+
+async def _supply(arm: str, file: File, drafts: Sequence[_Draft], wanted: int) -> None:
+    if wanted == 1:
+        replies, lack = await asyncio.to_thread(inputs.read_replies, file), "no reply"
+    else:
+        found = await asyncio.to_thread(inputs.read_sets, file)
+        replies = {m: sets.as_item(own[:wanted]) for m, own in found.items() if len(own) >= wanted}
+        lack = f"fewer than {wanted} rows with a reply"
     if missing := [draft.where for draft in drafts if draft.text not in replies]:
         raise UserError(
-            f"{file.name} has no reply to {len(missing)} of the sampled messages, such as the "
+            f"{file.name} has {lack} to {len(missing)} of the sampled messages, such as the "
             f"one in {missing[0]}."
         )
     for draft in drafts:

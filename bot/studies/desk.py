@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.studies.questions import QUESTIONS, Question
+from bot.studies.questions import Question, asked_in
 from db import ballots
 from db.ballots import Ballot
 from db.database import Transaction
@@ -38,7 +38,7 @@ class Desk:
 
     @property
     def questions(self) -> tuple[Question, ...]:
-        return QUESTIONS[self.study.kind]
+        return asked_in(self.study)
 
     async def resume(self) -> Page:
         await ballots.release_lapsed(self.tx, self.rater, self.now)

@@ -10,7 +10,7 @@ from datetime import datetime
 from bot.errors import UserError
 from bot.studies import naming
 from bot.studies.files import File, read_table
-from bot.studies.questions import QUESTIONS, Question
+from bot.studies.questions import Question, asked_in
 from db import ballots, studies
 from db.database import Transaction
 from db.studies import Study
@@ -33,7 +33,7 @@ class Imported:
 
 
 def read(study: Study, files: Sequence[File]) -> list[Row]:
-    questions = QUESTIONS[study.kind]
+    questions = asked_in(study)
     columns = {key: [key] for key in ("item", "rater", "rated_by", *(q.key for q in questions))}
     required = ["item", *(q.key for q in questions)]
     rows = (row for file in files for row in read_table(file, columns, required))
@@ -56,7 +56,7 @@ async def apply(
     by_model: bool = False,
 ) -> Imported:
     """`name` is the rater of the rows that name none."""
-    present = await ballots.item_ids(tx, study)
+    present, questions = await ballots.item_ids(tx, study), asked_in(study)
     given: dict[int, dict[str, dict[str, int]]] = defaultdict(dict)
     known, problems, blank, withdrawn = {}, [], 0, 0
     named = {row.cells["rater"].casefold() for row in rows} - {""}
@@ -65,7 +65,7 @@ async def apply(
     for row in rows:
         item_id = row.cells["item"].lower()
         try:
-            if not (answers := _answers(study, row)):
+            if not (answers := _answers(questions, row)):
                 blank += 1
             elif item_id in present:
                 who = _who(row, name, by_model)
@@ -95,8 +95,7 @@ def _who(row: Row, name: str | None, by_model: bool) -> tuple[str, bool]:
     return name, by_model or row.cells["rated_by"].lower() == "model"
 
 
-def _answers(study: Study, row: Row) -> dict[str, int]:
-    questions = QUESTIONS[study.kind]
+def _answers(questions: Sequence[Question], row: Row) -> dict[str, int]:
     if not any(row.cells[question.key] for question in questions):
         return {}
     return {question.key: _answer(question, row.cells[question.key]) for question in questions}

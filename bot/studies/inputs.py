@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 
 from bot.errors import UserError
 from bot.studies.files import File, read_table
@@ -36,10 +37,29 @@ def read_messages(file: File) -> dict[str, str]:
 def read_replies(file: File) -> dict[str, str]:
     """The reply to each message."""
     replies: dict[str, str] = {}
-    for row in read_table(file, _MESSAGE | _REPLY, ["message", "reply"]):
-        message, reply = same(row.cells["message"]), same(row.cells["reply"])
-        if message and reply and replies.setdefault(message, reply) != reply:
-            raise UserError(f"{row.where} gives a second reply to one message. Keep one.")
-    if not replies:
-        raise UserError(f"{file.name} holds no message with a reply.")
+    for message, reply, where in _pairs(file):
+        if replies.setdefault(message, reply) != reply:
+            raise UserError(
+                f"{where} gives a second reply to one message. Keep one, or have them rated as "
+                "a set (--scales diversity)."
+            )
     return replies
+
+
+def read_sets(file: File) -> dict[str, list[str]]:
+    """Each message's replies, in the file's order. Repeats stay: they are a lack of diversity."""
+    replies = defaultdict(list)
+    for message, reply, _ in _pairs(file):
+        replies[message].append(reply)
+    return dict(replies)
+
+
+def _pairs(file: File) -> list[tuple[str, str, str]]:
+    """Each message with a reply, and where they stand."""
+    pairs = []
+    for row in read_table(file, _MESSAGE | _REPLY, ["message", "reply"]):
+        if (message := same(row.cells["message"])) and (reply := same(row.cells["reply"])):
+            pairs.append((message, reply, row.where))
+    if not pairs:
+        raise UserError(f"{file.name} holds no message with a reply.")
+    return pairs

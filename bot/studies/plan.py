@@ -8,6 +8,7 @@ from typing import Self
 from bot.errors import UserError
 from bot.lambdas import FORMS, parse_lambda
 from bot.studies.files import File
+from bot.studies.questions import DEFAULTS, OFFERED, Question
 from db.studies import Kind
 
 ACTIVE = "active"
@@ -21,6 +22,8 @@ PROMPTED = "prompted"
 DEFAULT_MESSAGES, MAX_MESSAGES = 200, 5000
 DEFAULT_RATERS, MAX_RATERS = 5, 100
 MAX_ARMS = 12
+# More replies would not fit a chat's message.
+DEFAULT_SET, MAX_SET = 3, 5
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,18 @@ class Plan:
     raters: int = DEFAULT_RATERS
     in_chat: bool = True
     seed: int = 0
+    # None chosen means the kind's default.
+    scales: Sequence[Question] = ()
+    set_size: int = DEFAULT_SET
+
+    @property
+    def scale_keys(self) -> list[str]:
+        return [scale.key for scale in self.scales or DEFAULTS[self.kind]]
+
+    @property
+    def replies_wanted(self) -> int:
+        """From each arm, for each message."""
+        return self.set_size if self.kind == "sets" else 1
 
     @property
     def message_file(self) -> File | None:
@@ -88,8 +103,16 @@ class Plan:
                 not self.live and not self.message_file
             ),
             "An audit has no arms.": self.kind == "audit" and self.arms,
+            "An audit has no scales.": self.kind == "audit" and self.scales,
+            "A study rates single replies or sets of them. Make one for each kind of scale.": (
+                not {*self.scales} <= {*OFFERED[self.kind]}
+            ),
+            f"A set takes 2 to {MAX_SET} replies.": not 2 <= self.set_size <= MAX_SET,
+            "Live and canned replies come one to a message, so they make no sets.": (
+                self.kind == "sets" and (LIVE in sources or CANNED in sources)
+            ),
             f"Choose 1 to {MAX_ARMS} arms (--arm).": (
-                self.kind == "replies" and not 0 < len(names) <= MAX_ARMS
+                self.kind != "audit" and not 0 < len(names) <= MAX_ARMS
             ),
             "Two arms have the same name. Name them: --arm NAME=SOURCE.": len({*names})
             < len(names),

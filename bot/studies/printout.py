@@ -13,8 +13,9 @@ def summary(study: Study, coverage: Coverage) -> dict[str, object]:
 
 
 def headline(study: Study, coverage: Coverage) -> str:
+    kind = f"sets of {study.set_size}" if study.kind == "sets" else study.kind
     return (
-        f"{study.id}. {study.name} ({study.kind}): {coverage.messages} messages, {coverage.items} "
+        f"{study.id}. {study.name} ({kind}): {coverage.messages} messages, {coverage.items} "
         f"items, {coverage.votes} of {coverage.votes_wanted} votes by people, "
         f"{'finished' if coverage.finished else 'unfinished'}"
     )
@@ -22,6 +23,9 @@ def headline(study: Study, coverage: Coverage) -> str:
 
 def record(report: Report) -> dict[str, object]:
     panels = {name: asdict(panel) for name, panel in report.panels.items()}
+    for panel in panels.values():
+        for scores in panel["arms"] + panel["differences"]:
+            scores |= scores.pop("scales")
     return summary(report.study, report.coverage) | {"people": None, "models": None} | panels
 
 
@@ -31,16 +35,16 @@ def lines(report: Report) -> Iterator[str]:
         yield "No votes yet. Use `eem study invite`, `eem study export`, or /rate in chat."
     for name, panel in report.panels.items():
         yield f"\nRated by {name} (raters: {panel.raters}, votes: {panel.votes}; 95% intervals)"
-        yield from _audit(panel.audit) if panel.audit else _scores(panel)
+        yield from _audit(panel.audit) if panel.audit else _scores(panel, report.study.scales)
         for key, agreement in panel.agreement.items():
             yield f"Fleiss' kappa, {key}: {agreement.text()}"
 
 
-def _scores(panel: Panel) -> Iterator[str]:
-    rows = [["arm", "s_c", "s_e", "messages"]]
+def _scores(panel: Panel, scales: Sequence[str]) -> Iterator[str]:
+    rows = [["arm", *scales, "messages"]]
     for each in (*panel.arms, *panel.differences):
         name, sign = (f"{each.arm} - {each.minus}", "+") if each.minus else (each.arm, "")
-        rows.append([name, each.s_c.text(sign), each.s_e.text(sign), str(each.s_e.messages)])
+        rows.append([name, *(each.scales[key].text(sign) for key in scales), str(each.messages)])
     return _aligned(rows)
 
 

@@ -10,7 +10,7 @@ from statistics import fmean
 import numpy as np
 
 from bot.studies.agreement import fleiss_kappa, strength
-from bot.studies.questions import POLARITY, QUESTIONS
+from bot.studies.questions import POLARITY, asked_in
 from db import studies, study_results
 from db.database import Transaction
 from db.studies import Arm, Coverage, Study
@@ -47,12 +47,16 @@ class Scores:
     arm: str
     # Set for a paired difference: `arm` less this one.
     minus: str | None
-    s_c: Estimate
-    s_e: Estimate
+    scales: dict[str, Estimate]
+
+    @property
+    def messages(self) -> int:
+        """A vote answers every question, so the scales do not differ in this."""
+        return next(iter(self.scales.values())).messages
 
     def reversed(self) -> "Scores":
         assert self.minus is not None
-        return Scores(self.minus, self.arm, -self.s_c, -self.s_e)
+        return Scores(self.minus, self.arm, {key: -gap for key, gap in self.scales.items()})
 
 
 @dataclass(frozen=True)
@@ -130,17 +134,21 @@ def _panel(
         for key, answer in vote.answers.items():
             given[key][vote.item_id].append(answer)
     agreement = {}
-    for question in QUESTIONS[study.kind]:
+    for question in asked_in(study):
         choices = range(len(question.choices))
         counts = [[own.count(c) for c in choices] for own in given[question.key].values()]
         agreement[question.key] = Agreement(fleiss_kappa(counts), sum(sum(c) > 1 for c in counts))
-    means = {a.name: [_by_message(a, items, given[key]) for key in ("s_c", "s_e")] for a in arms}
+    means = {a.name: {key: _by_message(a, items, given[key]) for key in study.scales} for a in arms}
     return Panel(
         raters=len({vote.rater_id for vote in votes}),
         votes=len(votes),
-        arms=[Scores(a, None, *(estimate([*m.values()]) for m in own)) for a, own in means.items()],
+        arms=[
+            Scores(a, None, {key: estimate([*own[key].values()]) for key in own})
+            for a, own in means.items()
+        ],
         differences=[
-            Scores(a, b, *map(_paired, means[a], means[b])) for a, b in combinations(means, 2)
+            Scores(a, b, {key: _paired(means[a][key], means[b][key]) for key in study.scales})
+            for a, b in combinations(means, 2)
         ],
         agreement=agreement,
         audit=_audit(items, given[POLARITY.key]) if study.kind == "audit" else None,

@@ -13,7 +13,7 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from bot.studies import naming
-from bot.studies.questions import QUESTIONS, Question
+from bot.studies.questions import Question, asked_in
 from db import ballots, raters, study_results
 from db.ballots import Ballot
 from db.database import Transaction
@@ -45,11 +45,13 @@ def _heading(question: Question) -> str:
 
 
 def _text_columns(study: Study) -> list[str]:
+    if study.kind == "sets":
+        return ["message", *(f"reply {n}" for n in range(1, study.set_size + 1))]
     return ["message", "reply"] if study.kind == "replies" else ["message"]
 
 
 def _texts(ballot: Ballot) -> list[str]:
-    return [ballot.message] if ballot.reply is None else [ballot.message, ballot.reply]
+    return [ballot.message, *ballot.replies]
 
 
 async def for_rating(
@@ -68,7 +70,7 @@ async def for_rating(
         more = count and max(count - len(await ballots.hand(tx, rater, now)), 0)
         await ballots.deal(tx, study, rater, more, now, _HOLD)
         name, chosen = rater.name, await ballots.dealt(tx, rater, now)
-    questions = QUESTIONS[study.kind]
+    questions = asked_in(study)
     rows = [
         [
             b.id,
@@ -86,7 +88,7 @@ async def results(tx: Transaction, study: Study) -> Sheet:
     shown = {ballot.id: ballot for ballot in await ballots.every(tx, study)}
     items = {item.id: item for item in await study_results.items_of(tx, study)}
     titles = {rater.id: rater.title for rater, _ in await raters.with_votes(tx, study)}
-    questions = QUESTIONS[study.kind]
+    questions = asked_in(study)
     rows: list[list[Cell]] = []
     for vote in await study_results.votes_of(tx, study):
         item = items[vote.item_id]
@@ -94,7 +96,7 @@ async def results(tx: Transaction, study: Study) -> Sheet:
         answers = [q.written(vote.answers[q.key]) for q in questions]
         sources: Sequence[Cell] = item.arms or [item.positivity]
         rows += [[item.id, *who, source, *_texts(shown[item.id]), *answers] for source in sources]
-    source_column = "arm" if study.kind == "replies" else "positivity"
+    source_column = "positivity" if study.kind == "audit" else "arm"
     columns = ["item", "rater", "rated_by", source_column, *_text_columns(study)]
     return Sheet(columns, questions, rows, explained=False)
 
@@ -128,7 +130,7 @@ def as_xlsx(sheet: Sheet) -> bytes:
             cell.alignment = wrapped
     for column, heading in enumerate(sheet.headings, 1):
         page.cell(1, column).font = Font(bold=True)
-        width = _WIDTHS.get(heading, 15 if heading in sheet.columns else 32)
+        width = _WIDTHS.get(heading.split()[0], 15 if heading in sheet.columns else 32)
         page.column_dimensions[get_column_letter(column)].width = width
     for column, question in enumerate(sheet.questions, len(sheet.columns) + 1):
         allowed = ",".join(str(question.written(n)) for n in range(len(question.choices)))

@@ -54,12 +54,12 @@ async def test_means_and_paired_differences_keep_models_apart(world):
     report = await read(world, study)
     people, models = report.panels["people"], report.panels["models"]
     assert report.coverage.finished
-    assert [(a.arm, a.s_e.value) for a in people.arms] == [("warm", 1.5), ("flat", 0.5)]
-    assert people.arms[0].s_e.low < 1.5 < people.arms[0].s_e.high
+    assert [(a.arm, a.scales["s_e"].value) for a in people.arms] == [("warm", 1.5), ("flat", 0.5)]
+    assert people.arms[0].scales["s_e"].low < 1.5 < people.arms[0].scales["s_e"].high
     # The arms vary together, which only a paired interval sees.
-    assert people.differences[0].s_e.text("+") == "+1.00 [+1.00, +1.00]"
+    assert people.differences[0].scales["s_e"].text("+") == "+1.00 [+1.00, +1.00]"
     assert (people.agreement["s_e"].kappa, people.agreement["s_c"].kappa) == (1, None)
-    assert (models.raters, models.arms[0].s_c.value) == (1, 0)
+    assert (models.raters, models.arms[0].scales["s_c"].value) == (1, 0)
     json.dumps(printout.record(report), allow_nan=False)
 
 
@@ -69,7 +69,7 @@ async def test_an_identical_reply_is_rated_once_and_counts_for_each_arm(world):
     await fill(world, study, "A", lambda *_: (1, 2))
     people = (await read(world, study)).panels["people"]
     assert people.votes == 1
-    assert [a.s_e.value for a in people.arms] == [2, 2]
+    assert [a.scales["s_e"].value for a in people.arms] == [2, 2]
 
 
 async def test_the_audit_compares_the_classifier_with_raters(world):
@@ -98,7 +98,7 @@ async def test_a_finished_study_of_two_versions_is_found_for_each(world):
 
     assert await found() == {}
     await fill(world, study, "A", lambda _, reply: (2, 2 if "λ=1" in reply else 0))
-    gaps = {name: own[0].difference.s_e.value for name, own in (await found()).items()}
+    gaps = {name: own[0].difference.scales["s_e"].value for name, own in (await found()).items()}
     assert gaps == {"v1": 2, "base": -2}
     await fill(world, study, "A", lambda _, reply: (2, 0 if "λ=1" in reply else 2))
-    assert (await found())["v1"][0].difference.s_e.value == -2
+    assert (await found())["v1"][0].difference.scales["s_e"].value == -2

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from bot.errors import UserError
 from bot.lambdas import FORMS, parse_lambda
-from bot.studies import creation, plan
+from bot.studies import creation, plan, questions
 from bot.studies.files import File
 from bot.studies.plan import ArmPlan, Plan
 from bot.web import forms
@@ -45,25 +45,35 @@ async def _form(request: web.Request, form: Form | None, problem: str | None) ->
     models = await request.app[SITE].bench.choices()
     status = 400 if problem else 200
     return page(
-        request, "new_study", status, form=form, problem=problem, models=models, limits=plan
+        request,
+        "new_study",
+        status,
+        form=form,
+        problem=problem,
+        models=models,
+        limits=plan,
+        scales=questions,
     )
 
 
 def _plan(form: Form, models: list[str]) -> Plan:
-    audit, live = form.text("kind") == "audit", form.text("source") == "live"
+    kind = next((kind for kind in questions.OFFERED if kind == form.text("kind")), "replies")
     typed = form.text("typed") and File("the typed messages", form.text("typed").encode())
     uploads = form.files("messages")
     if typed and uploads:
         raise UserError("Type messages or upload a file of them, not both.")
     return Plan(
         name=form.text("name"),
-        kind="audit" if audit else "replies",
+        kind=kind,
         messages=uploads[0] if uploads else typed or None,
-        live=live,
-        arms=[] if audit else _arms(form, models),
+        live=form.text("source") == "live",
+        arms=[] if kind == "audit" else _arms(form, models),
         size=form.number("size"),
         raters=form.number("raters"),
         in_chat=bool(form.text("in_chat")),
+        # The other kinds' boxes are hidden, but are sent too.
+        scales=[scale for scale in questions.OFFERED[kind] if scale.key in form.texts("scale")],
+        set_size=form.number("set_size") if kind == "sets" else plan.DEFAULT_SET,
     )
 
 

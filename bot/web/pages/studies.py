@@ -5,7 +5,7 @@ import asyncio
 from aiohttp import web
 
 from bot.studies import importing, naming, sheets
-from bot.studies.questions import QUESTIONS
+from bot.studies.questions import asked_in
 from bot.web import forms
 from bot.web.rendering import done, page
 from bot.web.site import SITE
@@ -45,7 +45,7 @@ async def show(request: web.Request) -> web.Response:
     async with site.database.transaction(read_only=True) as tx:
         study = await _study(tx, request)
         found, who = await site.reports.get(tx, study), await raters.with_votes(tx, study)
-    return page(request, "study", report=found, raters=who, questions=QUESTIONS[study.kind])
+    return page(request, "study", report=found, raters=who, questions=asked_in(study))
 
 
 @routes.post(f"{_STUDY}/invite")

@@ -29,6 +29,7 @@ class Question:
         return len(self.choices) - 1
 
     def written(self, answer: int) -> int | str:
+        """In a sheet, where a count is a number too."""
         return answer if self.numbered or self.choices[answer].isdigit() else self.choices[answer]
 
 

@@ -70,6 +70,7 @@ async def test_the_version_serves_and_the_studies_go_on(release, database):
         assert await versions.weights(tx, await versions.active(tx)) == WEIGHTS
         assert (await raters.by_link(tx, token)).name == "Yan"
         study = await studies.find(tx, "arms")
+        assert (await studies.find(tx, "audit")).scales == ("label",)
     async with running(database) as world:
         await Follower(database, world.inference).catch_up()
         assert world.worker.responder._version == "v1"

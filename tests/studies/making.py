@@ -27,6 +27,11 @@ def arm(name: str, replies: dict[str, str]) -> ArmPlan:
     return ArmPlan(name, table([("message", "reply"), *replies.items()], f"{name}.csv"))
 
 
+def set_arm(name: str, replies: dict[str, Sequence[str]]) -> ArmPlan:
+    rows = [(message, reply) for message, own in replies.items() for reply in own]
+    return ArmPlan(name, table([("message", "reply"), *rows], f"{name}.csv"))
+
+
 def warm_and_flat(count: int) -> list[ArmPlan]:
     return [arm(a, {f"message {n}": f"{a[0]}{n}" for n in range(count)}) for a in ("warm", "flat")]
 

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from db import study_tables
+from db import ballots, study_tables
 from tests.learning.records import add_version
-from tests.studies.making import arm, make
+from tests.studies.making import arm, make, set_arm
 from tests.web.browser import CHROMIUM, browsing, log_in
 from tests.web.conftest import site
 from tests.web.demo import add_traffic
@@ -79,3 +79,36 @@ async def test_a_rater_on_a_phone_needs_only_the_keyboard(world, address, operat
         await keys("Tab ArrowRight Enter", "Item 2 of 2")
         await keys("Space Tab Space Enter", "Thank you")
     assert [(v.s_c, v.s_e) for v in await world.rows(study_tables.votes)] == [(2, 1), (0, 0)]
+
+
+async def test_a_study_of_sets_from_its_form_to_its_report(world, address):
+    replies = set_arm("mine", {AWKWARD: ["Oh no.", "Wow!", AWKWARD, "Fine.", "Why?"]}).source
+    async with browsing(address, PHONE) as page:
+        await log_in(page)
+        await page.goto("/studies/new")
+        assert not await page.get_by_label("Replies in a set").is_visible()
+        await page.get_by_label("Name", exact=True).fill("Sets")
+        await page.get_by_label("Score sets").check()
+        assert not await page.get_by_label("Naturalness").is_visible()
+        await page.get_by_label("Syntactic diversity").uncheck()
+        await page.get_by_label("Replies in a set").fill("5")
+        await page.get_by_label("Model base").uncheck()
+        upload = {"name": replies.name, "mimeType": "text/csv", "buffer": replies.content}
+        await page.get_by_label("Tables with").set_input_files(upload)
+        await page.get_by_role("button", name="Create study").click()
+        await page.get_by_text("0 of 5").wait_for()
+        await page.goto("/studies/1")
+        await page.get_by_label("Name of a rater").fill("A")
+        await page.get_by_role("button", name="Make a link").click()
+        notice = await page.get_by_text("The link for A").inner_text()
+
+        await page.goto(notice.split()[-1])
+        assert await page.locator(".reply").count() == 5 and await fits(page)
+        await page.get_by_label("1 partly agree").check()
+        await page.get_by_label("5", exact=True).check()
+        await page.get_by_role("button", name="Save").click()
+        await page.get_by_role("heading", name="Thank you").wait_for()
+        await page.goto("/studies/1")
+        assert await page.get_by_role("cell", name="5.00").is_visible() and await fits(page)
+    [vote] = await world.rows(study_tables.votes)
+    assert ballots.answers_in(vote) == {"affective_diversity": 1, "appropriate_count": 5}

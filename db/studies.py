@@ -76,8 +76,8 @@ async def add(
     at: datetime,
 ) -> Study | None:
     """None if the name is taken."""
-    values = {"kind": kind, "raters_wanted": raters_wanted, "in_chat": in_chat, "created_at": at}
-    values |= {"scales": " ".join(scales), "set_size": set_size}
+    form = {"kind": kind, "scales": " ".join(scales), "set_size": set_size}
+    values = {**form, "raters_wanted": raters_wanted, "in_chat": in_chat, "created_at": at}
     return await find(tx, name) if await tx.insert_new(studies, name=name, **values) else None
 
 

@@ -14,6 +14,7 @@ from bot.web import forms
 from bot.web.forms import Form
 from bot.web.rendering import page
 from bot.web.site import SITE
+from db.studies import Kind
 
 routes = web.RouteTableDef()
 
@@ -57,7 +58,7 @@ async def _form(request: web.Request, form: Form | None, problem: str | None) ->
 
 
 def _plan(form: Form, models: list[str]) -> Plan:
-    kind = next((kind for kind in questions.OFFERED if kind == form.text("kind")), "replies")
+    kind: Kind = next((k for k in questions.OFFERED if k == form.text("kind")), "replies")
     typed = form.text("typed") and File("the typed messages", form.text("typed").encode())
     uploads = form.files("messages")
     if typed and uploads:

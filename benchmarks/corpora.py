@@ -85,8 +85,10 @@ def make_backbone(folder: Path) -> int:
 class NoModel:
     """Leaves only the labelling's own work to be measured."""
 
+    version = "none"
+
     def read(self, texts: list[str]) -> list[Reading]:
-        return [Reading(0.5, False, "none")] * len(texts)
+        return [Reading(0.5, False, self.version)] * len(texts)
 
 
 def load_classifier(backbone: Path | None) -> Any:

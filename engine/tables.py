@@ -2,10 +2,11 @@
 
 import csv
 import io
+import logging
 import re
 import unicodedata
 import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -16,6 +17,8 @@ import openpyxl
 
 from engine.errors import EngineError
 from engine.json_lines import json_objects
+
+log = logging.getLogger(__name__)
 
 # Each column's possible headings, the usual one first.
 Columns = Mapping[str, Sequence[str]]
@@ -79,15 +82,28 @@ def stream_table(
     if buffered.peek().startswith(b"PK\x03\x04"):
         grids = _worksheets(name, buffered)
     else:
-        grids = iter([(name, _split(name, _lines(name, buffered), columns))])
-    found = False
+        grids = iter([(name, _split(name, _lines(name, buffered), columns, required))])
+    # Of each sheet with no headings, the most cells that a row fills.
+    found, headless = False, dict[str, int]()
     for where, grid in grids:
-        if heading := _heading(grid, columns, required):
+        top = list(islice(grid, _HEADING_WITHIN))
+        if heading := _heading(top, columns, required):
             found = True
-            yield from _rows(where, grid, columns, *heading)
+            yield from _rows(where, chain(top[heading[0] :], grid), columns, *heading)
+        elif where != name:
+            headless[where] = max(map(_filled, chain(top, grid)), default=0)
+    lacks = f"has no row of headings with: {', '.join(columns[key][0] for key in required)}"
     if not found:
-        wanted = ", ".join(columns[key][0] for key in required)
-        raise EngineError(f"{name} has no row of headings with: {wanted}.")
+        raise EngineError(f"{name} {lacks}.")
+    for where, width in headless.items():
+        if width >= len(required):
+            raise EngineError(f"{where} {lacks}. Add one, or delete the sheet.")
+        if width:  # Too narrow to be data.
+            log.warning("%s %s, so it is taken for notes and left out.", where, lacks)
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
 
 
 def _lines(name: str, content: IO[bytes]) -> Iterator[str]:
@@ -128,21 +144,29 @@ def _reading_workbook(name: str) -> Iterator[None]:
         raise EngineError(f"{name} is no readable workbook. Save it as xlsx or CSV.") from None
 
 
-def _split(name: str, lines: Iterator[str], columns: Columns) -> Grid:
+def _split(name: str, lines: Iterator[str], columns: Columns, required: Collection[str]) -> Grid:
     """The text, cut at the separator that brings out the most headings."""
     first = list(islice(lines, 1000))
 
+    def top(separator: str) -> Grid:
+        return islice(
+            csv.reader(first, delimiter=separator, skipinitialspace=True), _HEADING_WITHIN
+        )
+
     def headings(separator: str) -> int:
-        top = islice(csv.reader(first, delimiter=separator, skipinitialspace=True), _HEADING_WITHIN)
-        return max((sum(bool(_column(c, columns)) for c in row) for row in top), default=0)
+        found = (sum(bool(_column(c, columns)) for c in row) for row in top(separator))
+        return max(found, default=0)
 
     number = 1
     try:
         best = max(",;\t|", key=headings)
+        # Under a lone heading there is nothing to separate, so a comma is part of the text.
+        heading = _heading(top(best), columns, required)
+        lone = heading is not None and len(heading[1]) == 1
         for row in csv.reader(
-            chain(first, lines), delimiter=best, skipinitialspace=True, strict=True
+            chain(first, lines), delimiter=best, skipinitialspace=not lone, strict=True
         ):
-            yield row
+            yield [best.join(row)] if lone and _filled(row[1:]) else row
             number += 1
     except csv.Error as error:
         fault = "a quotation mark is astray"
@@ -163,10 +187,10 @@ def _letters(text: str) -> str:
 
 
 def _heading(
-    grid: Grid, columns: Columns, required: Collection[str]
+    top: Iterable[list[str]], columns: Columns, required: Collection[str]
 ) -> tuple[int, list[str], list[str | None]] | None:
-    """Reads up to the headings: their row's number, its cells, and the column that each names."""
-    for number, row in enumerate(islice(grid, _HEADING_WITHIN), 1):
+    """The headings: their row's number, its cells, and the column that each names."""
+    for number, row in enumerate(top, 1):
         keys = [_column(cell, columns) for cell in row]
         if set(required) <= set(keys):
             return number, row, keys

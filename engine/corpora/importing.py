@@ -11,6 +11,7 @@ from engine.corpora.cleaning import Cleaner, Dropped, Filters
 from engine.corpora.locking import changing
 from engine.corpora.origins import Origin, digest, final_split, find_inputs, fraction
 from engine.corpora.reading import Found, read_inputs
+from engine.corpora.scorer import set_scorer
 from engine.corpora.sorter import Record, Sorter
 from engine.corpora.store import SPLITS, SplitWriter, holds_corpus
 from engine.errors import EngineError
@@ -43,6 +44,7 @@ def import_corpus(
             writers = {split: stack.enter_context(SplitWriter(folder, split)) for split in SPLITS}
             for split, row in pool.shuffled():
                 writers[split].write_row(row)
+        set_scorer(folder, None)
     return dict(sorted(pool.fates.items()))
 
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.corpora.locking import changing
+from engine.corpora.scorer import keep_to_one, scorer_of, set_scorer
 from engine.corpora.store import SPLITS, SplitReader, SplitWriter, file_version, with_scores
 from engine.corpora.triplets import LABEL_BATCH, Triplet, label_each
 
@@ -46,6 +47,8 @@ def label_corpus(
         SplitReader(folder, split).close()  # To fail before the hours of work.
     with changing(folder):
         classifier = load_classifier()
+        if scorer_of(folder) is None and _holds_scores(folder):
+            log.warning("%s has scores, but no record of which classifier gave them.", folder)
         for split in splits:
             with closing(SplitReader(folder, split)) as reader:
                 journal = _Journal(reader.path)
@@ -59,9 +62,18 @@ def label_corpus(
                 yield Labelled(split, len(reader), labelled, before - len(reader))
 
 
+def _holds_scores(folder: Path) -> bool:
+    for split in SPLITS:
+        with closing(SplitReader(folder, split)) as reader:
+            if any(map(reader.labelled, range(reader.groups))):
+                return True
+    return any(journal.stat().st_size for journal in folder.glob("*.scores"))
+
+
 def copy_labelled(folder: Path, out: Path) -> None:
     """Make a smaller corpus of the rows that have scores."""
     with changing(out):
+        set_scorer(out, scorer_of(folder))
         for split in SPLITS:
             with SplitWriter(out, split) as writer, closing(SplitReader(folder, split)) as reader:
                 for group in filter(reader.labelled, range(reader.groups)):
@@ -104,7 +116,8 @@ def _score(reader: SplitReader, journal: _Journal, classifier: "Classifier", lim
     changed, kept = journal.rows > 0, journal.kept()
     rows = reader.after(journal.rows)
     while batch := list(islice(rows, max(0, min(LABEL_BATCH, limit - kept)))):
-        bare = [t for t in batch if not _has_scores(t)]
+        if bare := [t for t in batch if not _has_scores(t)]:
+            keep_to_one(reader.path.parent, classifier.version)
         fresh = iter(label_each(bare, classifier) if bare else ())
         scored = [t if _has_scores(t) else next(fresh) for t in batch]
         journal.append(scored)

@@ -1,7 +1,9 @@
+import io
 import subprocess
 import sys
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 from engine.drafts import draft_of
@@ -48,3 +50,26 @@ def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path):
 def test_a_table_past_its_parsers_limit_is_explained(name, start, filler, message):
     with pytest.raises(EngineError, match=message):
         read_table(File(name, start + filler * 200_000), {"a": ("a",)}, ["a"])
+
+
+def test_under_a_lone_heading_commas_are_text():
+    content = b'Our notes, mostly\na\none, two,three\n"four, five"\nsay, "six"; ok\nseven,\n,\n'
+    rows = read_table(File("t.csv", content), {"a": ("a",)}, ["a"])
+    wanted = ["one, two,three", "four, five", 'say, "six"; ok', "seven"]
+    assert [row.cells["a"] for row in rows] == wanted
+
+
+def test_a_sheet_without_headings_is_refused_unless_it_is_too_narrow_for_data(caplog):
+    def read(*second):
+        book, saved = openpyxl.Workbook(), io.BytesIO()
+        book.active.append(["a", "b"])
+        book.active.append([1, 2])
+        book.create_sheet("Empty")
+        book.create_sheet("More", 0).append(second)
+        book.save(saved)
+        return read_table(File("t.xlsx", saved.getvalue()), {"a": ("a",), "b": ("b",)}, "ab")
+
+    assert [row.cells for row in read("A note")] == [{"a": "1", "b": "2"}]
+    assert "sheet More" in caplog.text and "Empty" not in caplog.text
+    with pytest.raises(EngineError, match="sheet More has no row of headings with: a, b"):
+        read(3, 4)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from bot.errors import UserError
+from engine.corpora.scorer import scorer_of
 from engine.errors import EngineError
 from engine.messages import Reading
 from tests.corpora.conftest import eem_data, imported, jsonl, rows_of, run
@@ -14,6 +15,8 @@ CORPUS = Path("corpus")
 
 class NumberReader:
     """A text is a number, whose last digit is its positivity. One ending in 13 is a crisis."""
+
+    version = "first"
 
     def __init__(self):
         self.texts, self.batches_left = [], float("inf")
@@ -125,3 +128,29 @@ def test_one_split_can_be_labelled_alone(classifier):
     report = eem_data("label", CORPUS, "--split", "test", "--limit", 20)
     assert [line["split"] for line in report] == ["test"]
     assert [row["split"] for row in rows_of(CORPUS) if row["s1"] is not None] == ["test"] * 20
+
+
+def test_a_corpus_keeps_to_one_classifier_until_it_is_imported_again(classifier):
+    imported(jsonl("t.jsonl", numbered(1000)))
+    classifier.batches_left = 1
+    with pytest.raises(EngineError):
+        eem_data("label", CORPUS)
+    classifier.batches_left, classifier.version = -1, "second"
+    with pytest.raises(EngineError, match="from classifier first, which those of second"):
+        eem_data("label", CORPUS)
+    imported(jsonl("t.jsonl", numbered(100)))
+    eem_data("label", CORPUS)
+    classifier.version = "third"
+    eem_data("label", CORPUS, "--out", "copy")
+    assert scorer_of(CORPUS) == scorer_of(Path("copy")) == "second"
+
+
+def test_a_corpus_with_no_record_keeps_its_bytes_and_is_warned_of(classifier, caplog):
+    imported(jsonl("t.jsonl", numbered(200)))
+    eem_data("label", CORPUS, "--split", "train")
+    assert "no record" not in caplog.text
+    (CORPUS / "classifier.txt").unlink()
+    before = (CORPUS / "train.parquet").read_bytes()
+    eem_data("label", CORPUS)
+    assert "no record of which classifier" in caplog.text
+    assert (CORPUS / "train.parquet").read_bytes() == before

@@ -89,7 +89,7 @@ async def test_a_sheet_cannot_change_hands_by_mistake(world):
         ("m.txt", b" \n", "no messages"),
         ("m.txt", b"\x00\x01\x02\xff\x00\x81", "not text"),
         ("m.csv", b"words\nhello", "no row of headings with: message"),
-        ("m.csv", b"message\nhello, you", "row 2 has more cells"),
+        ("m.csv", b"id,message\n1,hello, you", "row 2 has more cells"),
         ("m.csv", b'message\nfine\n"open\nlost', "row 3: a quotation mark"),
         ("m.csv", b"message,text\na,b", "two columns"),
         ("m.json", b'[{"text": "a"}]', "in a .jsonl file"),

@@ -12,6 +12,7 @@ from bot.errors import UserError
 from bot.health import Parts
 from bot.inference.models import Models
 from bot.inference.service import Inference
+from bot.listening import listening
 from bot.settings import Settings, http_address
 from bot.studies.bench import Bench
 from bot.studies.report import ReportCache
@@ -63,21 +64,19 @@ async def serving(
     logins = login.Logins(login.password(settings))
     figures = FigureCache(settings, database, now)
     site = Site(settings, database, bench, logins, figures, ReportCache(), Jobs(), now, parts)
-    # No access log: a rater's address is their secret.
-    runner = web.AppRunner(_application(site), access_log=None, shutdown_timeout=_STOP_SECONDS)
-    await runner.setup()
     async with AsyncExitStack() as stack:
-        for close in (site.figures.close, site.jobs.close, runner.cleanup):
+        for close in (site.figures.close, site.jobs.close):
             stack.push_async_callback(close)
-        try:
-            await web.TCPSite(runner, settings.web_host, settings.web_port).start()
-        except (OSError, UnicodeError) as error:
-            reason = getattr(error, "strerror", None) or "no such host"
-            raise UserError(
-                f"Cannot serve the dashboard on {settings.web_host}, port {settings.web_port} "
-                f"({reason}). Change EEM_WEB_PORT or EEM_WEB_HOST."
-            ) from None
-        address = http_address(settings.web_host, runner.addresses[0][1])
+        server = listening(
+            _application(site),
+            settings.web_host,
+            settings.web_port,
+            purpose="serve the dashboard",
+            setting="EEM_WEB",
+            failure=UserError,
+            stop_seconds=_STOP_SECONDS,
+        )
+        address = http_address(settings.web_host, await stack.enter_async_context(server))
         log.info("The dashboard is at %s", address)
         yield address
 

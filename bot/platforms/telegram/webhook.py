@@ -15,6 +15,7 @@ from weakref import WeakValueDictionary
 import httpx
 from aiohttp import web
 
+from bot.listening import listening
 from bot.platforms.base import NotRecordedError, PlatformError
 from bot.platforms.telegram.api import Update
 from bot.platforms.telegram.router import Router
@@ -50,25 +51,17 @@ class Receiver:
         app = web.Application(client_max_size=MAX_UPDATE_BYTES)
         # At any path, as a proxy may keep or strip that of the public address.
         app.router.add_post("/{path:.*}", self._receive)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.25)
-        await runner.setup()
-        try:
-            async with httpx.AsyncClient(timeout=_PEER_SECONDS, trust_env=False) as self._peers:
-                await self._bind(runner)
-                yield
-        finally:
-            await runner.cleanup()
-
-    async def _bind(self, runner: web.AppRunner) -> None:
-        host, port = self._webhook.host, self._webhook.port
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except (OSError, UnicodeError) as error:
-            reason = getattr(error, "strerror", None) or "no such host"
-            raise PlatformError(
-                f"Cannot take Telegram's updates on {host}, port {port} ({reason}). "
-                "Change EEM_WEBHOOK_PORT or EEM_WEBHOOK_HOST."
-            ) from None
+        server = listening(
+            app,
+            self._webhook.host,
+            self._webhook.port,
+            purpose="take Telegram's updates",
+            setting="EEM_WEBHOOK",
+            failure=PlatformError,
+            stop_seconds=0.25,
+        )
+        async with httpx.AsyncClient(timeout=_PEER_SECONDS, trust_env=False) as self._peers, server:
+            yield
 
     async def _receive(self, request: web.Request) -> web.Response:
         given = request.headers.get(SECRET_HEADER, "").encode(errors="replace")

@@ -12,7 +12,7 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import Any
 
-from bot import metrics
+from bot import health, metrics
 from bot.conversation.core import BotCore
 from bot.inference.models import Models
 from bot.inference.service import Inference
@@ -20,6 +20,7 @@ from bot.inference.worker import Worker
 from bot.learning.job import Retrainer
 from bot.learning.serving import Follower
 from bot.lifecycle import alongside
+from bot.operations import pulse
 from bot.platforms.base import Adapter, PlatformError
 from bot.scheduler import scheduled
 from bot.settings import Settings
@@ -133,10 +134,13 @@ async def _live(
         def parts() -> dict[str, bool]:
             platforms = {str(adapter.platform): adapter.connected for adapter in adapters}
             peers = {"peers": core.peers.listening} if settings.shard_count > 1 else {}
-            return {"database": core.storing, "model": worker.alive, **platforms, **peers}
+            return {"model": worker.alive, **platforms, **peers}
 
         if settings.shard_count > 1:
             await beside.enter_async_context(alongside(core.peers.run()))
+        if make_adapters is not terminal:
+            beating = pulse.beat(settings, partial(health.check, database, parts))
+            await beside.enter_async_context(alongside(beating))
         if settings.web and make_adapters is not terminal:
             from bot.web.server import beside_the_bot
 

@@ -24,10 +24,12 @@ _FILE = "eem.db"
 
 
 @asynccontextmanager
-async def open_database(settings: Settings) -> AsyncIterator[Database]:
+async def open_database(settings: Settings, as_it_is: bool = False) -> AsyncIterator[Database]:
+    """`as_it_is` leaves an earlier release's schema, which today's queries may not fit."""
     if not settings.database_url:
         data_folder(settings)
-    database = await Database.open(url(settings), *keys(settings))
+    revision = await inspection.revision(url(settings)) if as_it_is else None
+    database = await Database.open(url(settings), *keys(settings), revision)
     try:
         yield database
     finally:

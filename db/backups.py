@@ -25,9 +25,11 @@ DRAFT = ".eem-draft-"
 
 
 async def write(database: Database, path: Path) -> None:
-    """`path` appears, or is replaced, only once the backup is whole and checked."""
+    """At the database's own schema. `path` is made or replaced only once it is whole."""
     with _failing_as(f"Cannot back up to {path}"), _draft_in(path.parent) as draft:
-        copy = await Database.open(_url(draft), lambda _: secrets.token_urlsafe())
+        async with database.transaction(read_only=True) as tx:
+            revision = await tx.connection.run_sync(schema.revision)
+        copy = await Database.open(_url(draft), lambda _: secrets.token_urlsafe(), None, revision)
         try:
             await copying.copy(database, copy)
         finally:

@@ -9,6 +9,8 @@ from db.database import Transaction
 from db.keys import Chat, Sender
 from db.tables import audit, blocked_phrases, channels, communities
 
+HAS_SETTINGS = communities.c.lam.is_not(None) | communities.c.persona.is_not(None)
+
 
 @dataclass(frozen=True)
 class Rules:

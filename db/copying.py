@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Sequence
 from time import monotonic
 
-from sqlalchemy import JSON, Row, Table, delete, exists, func, insert, select, text
+from sqlalchemy import JSON, MetaData, Row, Table, delete, exists, func, insert, select, text
 
 from db.database import Database, Transaction, driver_of
 from db.errors import BackupError
@@ -26,8 +26,16 @@ def _is_sqlite(database: Database) -> bool:
     return database.engine.dialect.name == "sqlite"
 
 
+async def _tables(tx: Transaction) -> dict[str, Table]:
+    """Ours, parents first, as this database has them: its schema may be an earlier release's."""
+    found = MetaData()
+    await tx.connection.run_sync(found.reflect, only=lambda name, _: name in metadata.tables)
+    return {table.name: table for table in found.sorted_tables}
+
+
 async def holds_data(tx: Transaction) -> bool:
-    tables = [table for table in metadata.sorted_tables if table not in (keyring, erasure_key)]
+    keys = keyring.name, erasure_key.name
+    tables = [table for name, table in (await _tables(tx)).items() if name not in keys]
     return any((await tx.execute(select(*(exists(table.select()) for table in tables)))).one())
 
 
@@ -55,7 +63,10 @@ async def take_alone(database: Database) -> None:
 
 
 async def copy(source: Database, target: Database) -> None:
-    """As `source` was at one moment, and all or nothing. Open `target` anew to use it."""
+    """As `source` was at one moment, and all or nothing. Open `target` anew to use it.
+
+    Both have one schema, which is today's if `target` is PostgreSQL.
+    """
     if _is_sqlite(source) and _is_sqlite(target):
         async with source.engine.connect() as reader, target.engine.connect() as writer:
             await (await driver_of(reader)).backup(await driver_of(writer))
@@ -63,18 +74,27 @@ async def copy(source: Database, target: Database) -> None:
     async with source.transaction(read_only=True) as reading, target.transaction() as writing:
         if not _is_sqlite(source):
             await reading.execute(text("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"))
-        await (_empty_sqlite if _is_sqlite(target) else _empty_postgresql)(writing)
-        for table in metadata.sorted_tables:
-            rows = await reading.connection.stream(select(table))
-            async for some in rows.partitions(_ROWS_AT_ONCE):
-                await (_insert if _is_sqlite(target) else _load)(writing, table, some)
-            if not _is_sqlite(target):
-                await _settle(writing, table)
+        await (_to_sqlite if _is_sqlite(target) else _to_postgresql)(reading, writing)
 
 
-async def _empty_sqlite(tx: Transaction) -> None:
-    for table in reversed(metadata.sorted_tables):
-        await tx.execute(delete(table))
+async def _to_sqlite(reading: Transaction, writing: Transaction) -> None:
+    originals, copies = await _tables(reading), await _tables(writing)
+    for table in reversed(copies.values()):
+        await writing.execute(delete(table))
+    for name, table in copies.items():
+        columns = (originals[name].c[column.name] for column in table.c)
+        rows = await reading.connection.stream(select(*columns))
+        async for some in rows.partitions(_ROWS_AT_ONCE):
+            await _insert(writing, table, some)
+
+
+async def _to_postgresql(reading: Transaction, writing: Transaction) -> None:
+    await _empty_postgresql(writing)
+    for table in metadata.sorted_tables:
+        rows = await reading.connection.stream(select(table))
+        async for some in rows.partitions(_ROWS_AT_ONCE):
+            await _load(writing, table, some)
+        await _settle(writing, table)
 
 
 async def _empty_postgresql(tx: Transaction) -> None:

@@ -34,9 +34,12 @@ class Transaction:
     vault: Vault
     # Set by a query that deletes what a member wrote, so that no copy stays in SQLite's log.
     erased: bool = False
+    wrote: bool = False
 
     async def execute(self, statement: Executable) -> CursorResult[Any]:
-        return await self.connection.execute(statement)
+        result = await self.connection.execute(statement)
+        self.wrote |= statement.is_dml and result.rowcount > 0
+        return result
 
     async def lock(self, key: bytes) -> None:
         """Wait for other transactions that lock this key. SQLite has one writer anyway."""
@@ -60,17 +63,23 @@ class Database:
     def __init__(self, engine: AsyncEngine, vault: Vault) -> None:
         self.engine = engine
         self.vault = vault
+        # By `time.monotonic`, when a write last failed, unless one has been stored since.
+        self.refused_at: float | None = None
         # Set while SQLite's log may hold something erased.
         self._empty_log_at: float | None = None
 
     @classmethod
     async def open(
-        cls, url: str | URL, secret: keyring.SecretSource, previous_secret: str | None = None
+        cls,
+        url: str | URL,
+        secret: keyring.SecretSource,
+        previous_secret: str | None = None,
+        revision: str | None = None,
     ) -> Self:
-        """Connect, migrate and unlock, or raise `SetupError`."""
+        """Connect, migrate to `revision` or the latest, and unlock, or raise `SetupError`."""
         url = parse_url(url)
         with opening(url):
-            vault = await _prepare(url, secret, previous_secret)
+            vault = await _prepare(url, secret, previous_secret, revision)
         return cls(create_engine(url), vault)
 
     async def close(self) -> None:
@@ -85,9 +94,13 @@ class Database:
                 transaction = Transaction(connection, self.vault)
                 async with connection.begin():
                     yield transaction
+                if transaction.wrote:
+                    self.refused_at = None
                 if connection.dialect.name == "sqlite":
                     await self._tend_log(connection, transaction.erased)
         except _FAULTS as error:
+            if not read_only:
+                self.refused_at = monotonic()
             raise UnavailableError(_reason(error)) from None
 
     async def _tend_log(self, connection: AsyncConnection, erased: bool) -> None:
@@ -121,12 +134,14 @@ async def driver_of(connection: AsyncConnection) -> Any:
     return (await connection.get_raw_connection()).driver_connection
 
 
-async def _prepare(url: URL, secret: keyring.SecretSource, previous_secret: str | None) -> Vault:
+async def _prepare(
+    url: URL, secret: keyring.SecretSource, previous_secret: str | None, revision: str | None
+) -> Vault:
     # SQLite alters a table by dropping and copying it, which must not cascade.
     engine = create_engine(url, foreign_keys=False)
     try:
         async with engine.begin() as connection:
-            await connection.run_sync(schema.upgrade)
+            await connection.run_sync(schema.upgrade, revision)
             return await keyring.unlock(connection, secret, previous_secret)
     finally:
         await engine.dispose()

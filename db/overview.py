@@ -5,8 +5,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from sqlalchemy import case, func, or_, select
+from sqlalchemy import case, func, select
 
+from db.communities import HAS_SETTINGS
 from db.connection import create_engine
 from db.database import Database, Transaction
 from db.tables import audit, channels, communities, reports, triplets, turns
@@ -19,6 +20,7 @@ class ChatSettings:
     # None for a direct chat.
     chat_id: str | None = field(repr=False)
     lam: float | None
+    persona: str | None
     paused: bool
     # λ by channel id, where a channel has its own.
     channels: dict[str, float] = field(repr=False)
@@ -83,13 +85,15 @@ async def reply_seconds(tx: Transaction, latest: int) -> list[float]:
 async def chats(
     tx: Transaction, offset: int, limit: int, only: int | None = None
 ) -> list[ChatSettings]:
-    """Servers and groups, then the direct chats that have set their λ."""
-    listed = or_(communities.c.owner.is_(None), communities.c.lam.is_not(None))
+    """Servers and groups, then the direct chats that have set their λ or persona."""
+    listed = communities.c.owner.is_(None) | HAS_SETTINGS
     query = select(communities).where(listed if only is None else communities.c.id == only)
     query = query.order_by(communities.c.owner.is_not(None), communities.c.id)
     unseal = tx.vault.unseal
     found = {
-        row.id: ChatSettings(row.id, row.platform, unseal(row.chat_id), row.lam, row.paused, {})
+        row.id: ChatSettings(
+            row.id, row.platform, unseal(row.chat_id), row.lam, row.persona, row.paused, {}
+        )
         for row in await tx.execute(query.offset(offset).limit(limit))
     }
     own = select(channels).where(channels.c.community_id.in_(found), channels.c.lam.is_not(None))
@@ -104,7 +108,7 @@ async def changes(tx: Transaction, chat: ChatSettings, offset: int, limit: int) 
     query = select(audit, channels.c.channel_id).outerjoin(channels, where)
     query = query.where(audit.c.community_id == chat.id).order_by(audit.c.id.desc())
     if chat.chat_id is None:
-        query = query.where(audit.c.action == "setlambda")
+        query = query.where(audit.c.action.in_(("setlambda", "persona")))
     return [
         Change(row.at, tx.vault.unseal(row.channel_id), row.action, tx.vault.unseal(row.value))
         for row in await tx.execute(query.offset(offset).limit(limit))

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Table, delete, exists, select, tuple_
 
+from db.communities import HAS_SETTINGS
 from db.database import Database
 from db.tables import audit, blocked_phrases, communities, members, receipts, reports, turns
 
@@ -18,8 +19,7 @@ _BATCH = 500
 
 
 def _expired(now: datetime) -> dict[Table, ColumnElement[bool]]:
-    unused = communities.c.owner.is_not(None) & communities.c.lam.is_(None)
-    unused &= communities.c.persona.is_(None)
+    unused = communities.c.owner.is_not(None) & ~HAS_SETTINGS
     for table in (members, turns, reports, blocked_phrases):
         unused &= ~exists().where(table.c.community_id == communities.c.id)
     return {

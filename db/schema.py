@@ -14,12 +14,12 @@ from db.errors import SetupError
 _SETUP_LOCK = 0x45454D
 
 
-def upgrade(connection: Connection) -> None:
+def upgrade(connection: Connection, to: str | None = None) -> None:
     if connection.dialect.name == "postgresql":
         # Processes that start together take turns, until this transaction ends.
         connection.execute(select(func.pg_advisory_xact_lock(_SETUP_LOCK)))
     try:
-        command.upgrade(_config(connection), "head")
+        command.upgrade(_config(connection), to or "head")
     except CommandError as error:
         raise unknown(str(error)) from None
 

@@ -20,6 +20,6 @@ EXPOSE 8470 8471
 
 # The first start downloads the models.
 HEALTHCHECK --start-period=30m --timeout=10s \
-    CMD ["python", "-c", "import httpx; httpx.get('http://127.0.0.1:8470/health', trust_env=False).raise_for_status()"]
+    CMD ["python", "-m", "bot.operations.pulse"]
 ENTRYPOINT ["eem"]
 CMD ["run"]

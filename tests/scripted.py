@@ -71,6 +71,8 @@ class ScriptedResponder:
             notes.append("careful")
         if request.blocked_phrases:
             notes.append("blocked=" + "|".join(request.blocked_phrases))
+        if request.persona:
+            notes.append(f"persona={request.persona}")
         if BATCH in request.text:
             notes.append(f"batch={batch_size}")
         text = f"Reply to <{request.text[:200]}> ({', '.join(notes)})"

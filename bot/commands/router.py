@@ -3,7 +3,7 @@
 from functools import partial
 
 from bot import texts
-from bot.commands import general, moderation, privacy, reporting, stats, status, tuning
+from bot.commands import general, moderation, persona, privacy, reporting, stats, status, tuning
 from bot.commands.base import Call, ChatCommand, command
 from bot.conversation.intake import Intake, clean
 from bot.conversation.limits import RateLimit
@@ -49,6 +49,7 @@ COMMANDS = {
         privacy.mydata,
         privacy.forget,
         tuning.setlambda,
+        persona.persona,
         moderation.pause,
         moderation.resume,
         moderation.channels,

@@ -1,6 +1,7 @@
 """`/status`: why the bot is silent here, if it is."""
 
 from bot.commands.base import Call, command
+from bot.commands.persona import described
 from bot.platforms.base import CommandSpec
 from bot.platforms.checkup import KnowsObstacles
 from db import communities
@@ -28,6 +29,7 @@ async def status(call: Call) -> str:
         lines = ["Nothing keeps me from answering here."]
     heard = "you" if place.direct else "/chat, mentions of me (not of my role) and replies to me"
     lines.append(f"I answer {heard}, at λ {rules.lam(settings.default_lambda):g}.")
+    lines.append(described(rules.persona))
     if place.community.platform != "terminal":
         lines.append(
             f"Past {settings.member_rate} replies a minute to a member or {settings.chat_rate} in "

@@ -18,7 +18,7 @@ from bot.platforms.base import Outgoing
 from db import turns
 from db.database import Transaction
 from db.errors import UnavailableError
-from engine.messages import Reply, Request
+from engine.messages import Reading, Reply, Request
 
 _APOLOGIES = {"busy": texts.BUSY, "trouble": texts.TROUBLE}
 
@@ -57,19 +57,26 @@ class Answerer:
         presence.see(services.now())
         request = job.request(careful=presence.careful_turns > 0)
         reply = None if entry.crisis else await self._generate(job, request)
+        reading = reply.reading if reply else None
+        if not (reading or job.was_read or entry.crisis):
+            reading = await services.reader.read_late(job.sender.who, request.text)
         if entry.crisis:  # Asked again, as an edit may have made it one.
             await self._refer(job)
-        elif reply is None:
-            await ledger.write(partial(self._record, job, request, None))
-            await self._apologise(job, "busy")
-        elif reply.kind == "crisis":  # It was not read on arrival.
+        elif reading and reading.crisis:  # It was not read on arrival.
+            entry.crisis = True
             services.memory.care_for(job.sender.who, services.now())
-            await self._reply(job, Outgoing(reply.text), perishable=False)
+            if reply:
+                await self._reply(job, Outgoing(reply.text), perishable=False)
+            else:
+                await self._refer(job)
             await discard_crisis(services, job.sender.chat, entry.message_key)
+        elif reply is None:
+            await ledger.write(partial(self._record, job, request, reading, None))
+            await self._apologise(job, "busy")
         elif not entry.deleted:
             if request.careful:
                 presence.take_care()
-            await ledger.write(partial(self._record, job, request, reply))
+            await ledger.write(partial(self._record, job, request, reading, reply))
             with suppress(UnavailableError):  # The notice is then still owed.
                 await notices.introduce(services, job, presence)
             await self._deliver(job, reply, ledger)
@@ -92,7 +99,12 @@ class Answerer:
             await self._reply(job, Outgoing(referral.text), perishable=False)
 
     async def _record(
-        self, job: Job, request: Request, reply: Reply | None, tx: Transaction
+        self,
+        job: Job,
+        request: Request,
+        reading: Reading | None,
+        reply: Reply | None,
+        tx: Transaction,
     ) -> None:
         message, key = job.message, job.entry.message_key
         if message.forwarded:  # Its turn stays bare.
@@ -100,8 +112,8 @@ class Answerer:
         quoted = None
         if message.reply_to is not None:
             quoted = self._services.identities.message(message.place.community, message.reply_to)
-        if reply and not job.was_read and job.entry.text == request.text:  # Else it was edited.
-            score = reply.reading.positivity, reply.reading.classifier_version
+        if reading and not job.was_read and job.entry.text == request.text:  # Else it was edited.
+            score = reading.positivity, reading.classifier_version
             await turns.set_reading(tx, key, request.text, *score)
         await pairing.pair(tx, key, message.id, quoted)
         if reply:

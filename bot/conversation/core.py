@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
-from math import inf
 from time import monotonic
 
 from bot import metrics, texts
@@ -40,8 +39,6 @@ log = logging.getLogger(__name__)
 
 # Bounds memory. Past it, messages are left with the platform until there is room.
 MAX_BACKLOG = 2000
-# Longer than any adapter's pause before it hands an event in again.
-_FAULT_SECONDS = 60
 
 
 class BotCore:
@@ -56,16 +53,11 @@ class BotCore:
     ) -> None:
         self._services = services = Services(settings, database, inference, now)
         self._intake = Intake(services)
+        self._edits = revisions.Edits(services)
         self._reactions = Reactions(services)
         self._router = Router(services, self._intake)
         self._closing = False
-        self._failed_at = -inf
         self.peers = Peers(database, services.memory, now)
-
-    @property
-    def storing(self) -> bool:
-        """False while the database refuses events, as on a full disk, where reading still works."""
-        return monotonic() - self._failed_at > _FAULT_SECONDS
 
     @property
     def commands(self) -> Sequence[CommandSpec]:
@@ -84,7 +76,7 @@ class BotCore:
 
     async def on_edit(self, edit: Edit) -> None:
         with self._recording():
-            await revisions.apply_edit(self._services, edit)
+            await self._edits.apply(edit)
 
     async def on_deletion(self, deletion: Deletion) -> None:
         with self._recording():
@@ -143,9 +135,7 @@ class BotCore:
             raise NotRecordedError("the bot is shutting down")
         try:
             yield
-            self._failed_at = -inf
         except UnavailableError as error:
-            self._failed_at = monotonic()
             metrics.DATABASE_FAILURES.inc()
             log.error("The database failed: %s", error)
             raise NotRecordedError("the database failed") from None

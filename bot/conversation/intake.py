@@ -94,6 +94,7 @@ class Intake:
             session,
             entry,
             lam,
+            rules.persona,
             draw,
             phrases,
             self._deadline(sender, message),

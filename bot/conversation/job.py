@@ -17,11 +17,12 @@ class Job:
     session: Session
     entry: Entry
     lam: float
+    persona: str | None
     draw: Draw
     blocked_phrases: tuple[str, ...] = field(repr=False)
     # By `time.monotonic`. None for a message that is stale or over a rate limit.
     deadline: float | None
-    # If not, writing the reply reads it.
+    # If not, it is read when its turn to be answered comes.
     was_read: bool
     # False for an anonymous sender, and for a member who has opted out.
     has_turn: bool
@@ -36,4 +37,5 @@ class Job:
             careful=careful,
             explore=0 if careful else self.draw.explore,
             control=bool(self.draw.control),
+            persona=self.persona,
         )

@@ -21,6 +21,10 @@ class Reader:
         """None beyond the ration, or if the model fails. Unread text must not be stored."""
         if not self._ration.allow(who, written_at, 1 + len(text.encode()) // _BYTES_A_MESSAGE):
             return None
+        return await self.read_late(who, text)
+
+    async def read_late(self, who: bytes, text: str) -> Reading | None:
+        """With no ration, for where nobody else waits for it. None if the model fails."""
         try:
             return await self._inference.read(who, text)
         except (BusyError, InferenceError):

@@ -1,5 +1,7 @@
 """`eem backup` and `eem restore`."""
 
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -30,7 +32,7 @@ class Restored:
 async def back_up(settings: Settings, path: Path, force: bool = False) -> None:
     await storage.require_database(settings)
     _check_name(path, force)
-    async with storage.open_database(settings) as database:
+    async with storage.open_database(settings, as_it_is=True) as database:
         await backups.write(database, path)
 
 
@@ -46,45 +48,44 @@ def _check_name(path: Path, force: bool) -> None:
 async def restore(settings: Settings, path: Path, now: datetime, force: bool = False) -> Restored:
     folder = storage.data_folder(settings)
     async with backups.unpacked(path, folder, *storage.keys(settings)) as older:
-        present = await _open_target(settings)
-        try:
-            await copying.take_alone(present)
-            repeated, kept = Repeated(), None
+        repeated, kept = Repeated(), None
+        # Not yet migrated, so that a refusal changes nothing.
+        async with _target(settings, as_it_is=True) as present:
+            related = present.vault.digest("probe") == older.vault.digest("probe")
             async with present.transaction(read_only=True) as tx:
                 holds_data = await copying.holds_data(tx)
+            if holds_data and not (related or force):
+                raise UserError(
+                    "The database holds data, and this backup is of another, so its members' "
+                    "opt-outs cannot be carried over. To replace it all the same, use --force."
+                )
             if holds_data:
-                repeated = await _carry_withdrawals(present, older, now, force)
                 await backups.write(present, name := _unused_name(folder, now))
                 kept = str(name)
+        async with _target(settings) as present:
+            if holds_data and related:
+                repeated = await _carry_withdrawals(present, older, now)
             await copying.copy(older, present)
-        finally:
-            await present.close()
         async with older.transaction(read_only=True) as tx:
             turns, triplets = await counts.turns_and_triplets(tx)
     return Restored(turns, triplets, repeated.members, repeated.versions, kept)
 
 
-async def _open_target(settings: Settings) -> Database:
-    try:
-        return await Database.open(storage.url(settings), *storage.keys(settings))
-    except SetupError as error:
-        raise UserError(
-            f"{error}\nIf the database is past saving, move its files away or name an empty one, "
-            "and restore again. Members' later /forget and /optout are then lost with it."
-        ) from None
+@asynccontextmanager
+async def _target(settings: Settings, as_it_is: bool = False) -> AsyncIterator[Database]:
+    async with AsyncExitStack() as stack:
+        try:
+            database = await stack.enter_async_context(storage.open_database(settings, as_it_is))
+        except SetupError as error:
+            raise UserError(
+                f"{error}\nIf the database is past saving, move its files away or name an empty "
+                "one, and restore again. Members' later /forget and /optout are then lost with it."
+            ) from None
+        await copying.take_alone(database)
+        yield database
 
 
-async def _carry_withdrawals(
-    present: Database, older: Database, now: datetime, force: bool
-) -> Repeated:
-    related = present.vault.digest("probe") == older.vault.digest("probe")
-    if not related and not force:
-        raise UserError(
-            "The database holds data, and this backup is of another, so its members' opt-outs "
-            "cannot be carried over. To replace it all the same, use --force."
-        )
-    if not related:
-        return Repeated()
+async def _carry_withdrawals(present: Database, older: Database, now: datetime) -> Repeated:
     async with present.transaction(read_only=True) as tx:
         since = await withdrawals.read(tx)
     async with older.transaction() as tx:

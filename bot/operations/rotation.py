@@ -61,7 +61,9 @@ def _keep(path: Path, key: str) -> Path:
 
 
 async def _rewrap(settings: Settings, new: str, old: str) -> None:
-    database = await Database.open(storage.url(settings), lambda _: new, old)
+    url = storage.url(settings)
+    # At its own schema, as an earlier release may be running on it.
+    database = await Database.open(url, lambda _: new, old, await inspection.revision(url))
     try:
         async with database.transaction() as tx:
             tx.erased = True  # What the old key opens must not stay in SQLite's files.

@@ -36,7 +36,7 @@ async def database(settings: Settings) -> AsyncIterator[Finding]:
         yield Finding("problem", f"{shown(url)} is damaged.", fix)
     elif revision != latest:
         text = f"{shown(url)} has schema {revision}, and the next start brings it to {latest}."
-        yield Finding("note", text, "To be able to go back, copy it first.")
+        yield Finding("note", text, "To be able to go back, run `eem backup` first.")
     else:
         yield Finding("ok", f"{shown(url)} has the current schema, {revision}.")
 

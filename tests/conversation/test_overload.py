@@ -98,6 +98,32 @@ async def test_past_their_ration_a_members_messages_hold_up_nobody_and_are_read_
 
 
 @on_sqlite
+async def test_a_message_past_both_its_ration_and_the_rate_is_still_read(opted):
+    await opted.restart(member_rate=1)
+    essay = "word " * 800 + "end"
+    for text in (essay, essay):
+        await opted.say(text)
+    assert await opted.ask(f"{essay} {CRISIS}") == REFERRAL
+    assert await opted.stored_texts() == [essay, essay]
+    assert (await opted.totals())["crisis_messages"] == 1
+
+
+@on_sqlite
+async def test_edits_past_their_ration_hold_up_nobody_and_are_read_later_in_order(opted):
+    essay = "word " * 800
+    first, second = [(await opted.say(text)).reply_to for text in "ab"]
+    await opted.core.on_edit(Edit(GROUP, first, essay))
+    opted.worker.holds_readings = True
+    async with opted.model_held():
+        for edit in ((first, essay + CRISIS), (second, essay), (first, "c"), (second, "d")):
+            await opted.core.on_edit(Edit(GROUP, *edit))
+        assert await opted.stored_texts() == [None, None]
+    assert await opted.stored_texts() == ["d"]
+    assert (await opted.totals())["crisis_messages"] == 1
+    assert "context=1, careful" in await opted.ask("e")
+
+
+@on_sqlite
 async def test_an_edit_in_a_backlog_leaves_the_messages_after_it_read(opted):
     written = opted.now
     opted.wait(hours=1)

@@ -169,7 +169,7 @@ async def test_when_the_database_fails_replies_in_hand_go_out_and_new_ones_are_r
     with pytest.raises(NotRecordedError):
         await opted.post("later")
     assert await opted.rows(tables.receipts) == receipts
-    assert not opted.core.storing
+    assert opted.database.refused_at is not None
 
     async with opted.database.transaction() as tx:
         await tx.execute(text("ALTER TABLE gone RENAME TO turns"))

@@ -11,9 +11,12 @@ from sqlalchemy import text
 
 from bot.errors import UserError
 from bot.operations.backups import back_up, restore
+from bot.operations.rotation import rotate
 from bot.storage import open_database
-from db import copying, members, tables
+from db import copying, inspection, members, tables
+from db.database import Database
 from db.errors import BackupError
+from tests.conftest import SECRET
 from tests.db.lived_in import DI, contents, live_in
 from tests.db.test_released import RELEASES
 from tests.harness import running
@@ -60,6 +63,25 @@ async def test_an_earlier_releases_database_is_restored(release, database_url, t
     )
     # An upgrade makes that key at random.
     assert {**restored, "erasure_key": None} == {**opened, "erasure_key": None}
+
+
+async def test_an_earlier_releases_database_is_not_migrated_under_it(database_url, settings):
+    earlier = await Database.open(database_url, lambda _: SECRET, revision="0003")
+    async with earlier.transaction() as tx:
+        await tx.execute(text("INSERT INTO opt_outs VALUES (:x, :x)").bindparams(x=b"x"))
+        await tx.insert_new(tables.receipts, key=b"k", at=NOW)
+    await back_up(settings, BACKUP)
+    await rotate(settings_for(database_url, previous_secret_key="k" * 16))
+    await earlier.close()
+    async with open_database(other := settings_for("sqlite:///other.db")):
+        await back_up(other, unrelated := Path("other.backup"))
+    with pytest.raises(UserError, match="--force"):
+        await restore(settings, unrelated, NOW)
+    assert await inspection.revision(database_url) == "0003"
+    with closing(sqlite3.connect(BACKUP)) as file:
+        assert file.execute("SELECT * FROM alembic_version").fetchall() == [("0003",)]
+    await restore(settings, BACKUP, NOW)
+    assert [row["at"] for row in (await stored(settings))["opt_outs"]] == [NOW]
 
 
 async def test_a_backup_made_amid_writes_is_of_one_moment(world, settings):

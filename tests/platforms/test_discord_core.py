@@ -207,3 +207,8 @@ async def test_a_rating_form_is_private_and_outlives_a_restart(guild):
     assert "Item 2 of 2" in form.content and form.ephemeral
     rating = (await stored(guild, guild.ada))["ratings"][0]
     assert (rating["s_c"], rating["s_e"]) == (2, 1)
+
+
+async def test_a_moderator_sets_the_persona(guild):
+    await guild.mod.slash(guild.channel, "persona", name="coach")
+    assert "persona=coach" in words(await ask(guild, guild.ada, "hello"))

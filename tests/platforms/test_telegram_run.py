@@ -133,7 +133,8 @@ async def test_only_this_groups_admins_moderate(server, ada, group):
     assert "λ=0.7," in (await group.ask(ada, "/chat hello"))["text"]
     group.promote(ada)
     await group.command(ada, "/setlambda 0,8")
-    assert "λ=0.8," in (await group.ask(ada, "/chat hello"))["text"]
+    await group.command(ada, f"/persona{HANDLE} mentor")
+    assert "λ=0.8, context=2, persona=mentor" in (await group.ask(ada, "/chat hello"))["text"]
 
 
 async def test_an_anonymous_sender_is_answered_but_cannot_consent(group):

@@ -45,6 +45,7 @@ async def test_a_few_members_scores_are_withheld(world):
 async def test_chats_show_their_changes_and_reports_as_text(world, operator):
     await world.moderate("/setlambda 0.7")
     await world.moderate("/block <i>zebra</i>")
+    await world.moderate("/persona librarian")
     await world.say("<b>bold</b>")
     await world.command("/report")
     for line in ("/setlambda 0.2", "/block my own affair"):
@@ -53,6 +54,7 @@ async def test_chats_show_their_changes_and_reports_as_text(world, operator):
         r"(?s)-1001234567890.*0\.7.*direct chat 2.*0\.2", (await operator.get("/chats")).text
     )
     assert "&lt;i&gt;zebra" in (await operator.get("/chats/1")).text
+    assert "<p>librarian</p>" in (await operator.get("/chats/1")).text
     assert "affair" not in (await operator.get("/chats/2")).text
     assert "&lt;b&gt;bold" in (await operator.get("/reports")).text
 

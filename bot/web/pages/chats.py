@@ -1,4 +1,4 @@
-"""Each chat's λ and audit trail, and the replies that members reported."""
+"""Each chat's λ, persona and audit trail, and the replies that members reported."""
 
 from aiohttp import web
 

@@ -11,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 from bot.cli.common import JsonOption, as_json, configure
+from engine.affect.constants import WEIGHT
 from engine.errors import EngineError
 from engine.recurrent import design
 
@@ -26,15 +27,22 @@ TripletsOption = Annotated[
     int | None, Option(min=1, help="Triplets that a recurrent model sees. Default: the preset's.")
 ]
 SeedOption = Annotated[int, Option(min=0, max=2**32)]
+WeightOption = Annotated[
+    float | None, Option(help=f"The affective term's share of the loss. Default: {WEIGHT}.")
+]
+NORMS = Option(exists=True, dir_okay=False, help="The Warriner norms, which give W2AV.")
+_Corpus = Annotated[Path, Argument(exists=True, file_okay=False, help="A labelled corpus.")]
+_Out = Annotated[Path, Option(help="The run's folder. Run again to resume.", file_okay=False)]
+_Messages = Annotated[int, Option(min=2, max=20_000, help="Test messages to answer.")]
 
 
 @app.command()
 def eem(
-    corpus: Annotated[Path, Argument(exists=True, file_okay=False, help="A labelled corpus.")],
-    out: Annotated[Path, Option(help="The run's folder. Run again to resume.", file_okay=False)],
+    corpus: _Corpus,
+    out: _Out,
     preset: PresetOption = None,
     triplets: TripletsOption = None,
-    messages: Annotated[int, Option(min=2, max=20_000, help="Test messages to answer.")] = 1000,
+    messages: _Messages = 1000,
     pretrained: Annotated[
         str | None, Option(help="Its row's size or folder, or none. Default: the size that fits.")
     ] = None,
@@ -60,6 +68,41 @@ def eem(
         if not processes.leads():
             return
         rows = Evaluation(recipe, out, messages, Classifier.load()).run(pretrained)
+    _print_results(out, rows, json)
+
+
+@app.command()
+def affect(
+    corpus: _Corpus,
+    norms: Annotated[Path, NORMS],
+    out: _Out,
+    preset: PresetOption = None,
+    triplets: TripletsOption = None,
+    messages: _Messages = 1000,
+    loss_weight: WeightOption = None,
+    seed: SeedOption = 0,
+    json: JsonOption = False,
+) -> None:
+    """Train the seminar's affective variants, then write its Tables 1-4 and files for raters."""
+    from engine.affect.words import Norms
+    from engine.seminar.evaluation import Evaluation
+    from engine.seminar.training import train_all
+    from engine.training import processes
+    from engine.training.affect import Affect
+
+    configure()
+    shared = Affect(Norms.read(norms), weight=WEIGHT if loss_weight is None else loss_weight)
+    recipe = recipe_of(corpus, preset, triplets, seed)
+    with writing_to(out):
+        with processes.together():
+            train_all(recipe, shared, out)
+        if not processes.leads():
+            return
+        rows = Evaluation(recipe, shared, out, messages).run()
+    _print_results(out, rows, json)
+
+
+def _print_results(out: Path, rows: list[dict[str, object]], json: bool) -> None:
     report = (out / "report.md").read_text(encoding="utf-8")
     typer.echo("\n".join(map(as_json, rows)) if json else report.rstrip())
 

@@ -5,15 +5,19 @@ import math
 from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from bot.cli import corpora, reproduce
 from bot.cli.common import JsonOption, configure
+from engine.affect.constants import WEIGHT, Aim
 from engine.errors import EngineError
 from engine.recurrent import design
+
+if TYPE_CHECKING:
+    from engine.training.affect import Affect
 
 
 class Target(StrEnum):
@@ -66,11 +70,22 @@ def train(
     epochs: Annotated[int | None, Option(min=1, help="Default: the recipe's or preset's.")] = None,
     max_minutes: Annotated[float | None, Option(min=0.01, help="Finish within this.")] = None,
     seed: reproduce.SeedOption = 0,
+    norms: Annotated[Path | None, reproduce.NORMS] = None,
+    affective_words: Annotated[
+        bool, Option("--affective-words", help="Make each word's W2AV an input of the model.")
+    ] = False,
+    affective_loss: Annotated[
+        Aim | None, Option(case_sensitive=False, help="Train with L_DMIN, L_DMAX or L_AC.")
+    ] = None,
+    loss_weight: reproduce.WeightOption = None,
 ) -> None:
     """Train one model: reply adapters, a recurrent model, or one of the small text models."""
     from engine.training import processes
 
     configure()
+    affect = _affect_of(norms, affective_words, affective_loss, loss_weight)
+    if affect and target is not Target.generator:
+        raise EngineError(f"The {target} takes no --norms.")
     if variant is None:
         if preset or triplets:
             raise EngineError("--preset and --triplets are for a model with --variant.")
@@ -78,7 +93,7 @@ def train(
             raise EngineError("Only a model with --variant trains in several processes.")
         changes = {"seed": seed, "max_minutes": max_minutes or math.inf}
         changes |= {"epochs": epochs} if epochs else {}
-        record = _train_on_backbone(target, files, backbone, start_from, data, out, changes)
+        record = _train_on_backbone(target, files, backbone, start_from, data, out, changes, affect)
     else:
         chosen = design.variant(variant)
         if target is not Target.generator or backbone or start_from or data:
@@ -87,9 +102,26 @@ def train(
             raise EngineError("--variant needs one corpus folder, made by `eem data import`.")
         recipe = reproduce.recipe_of(files[0], preset, triplets, seed, epochs, max_minutes)
         with reproduce.writing_to(out), processes.together():
-            record = recipe.train(chosen, out)
+            record = recipe.train(chosen, out, affect)
     if processes.leads():
         print(json.dumps({"folder": str(out), **record}))
+
+
+def _affect_of(
+    norms: Path | None, words: bool, aim: Aim | None, weight: float | None
+) -> "Affect | None":
+    from engine.affect.words import Norms
+    from engine.training.affect import Affect
+
+    if weight is not None and not aim:
+        raise EngineError("--loss-weight is for a model with --affective-loss.")
+    if norms is None:
+        if words or aim:
+            raise EngineError("Give --norms too. `eem data fetch warriner` gets the file.")
+        return None
+    if not (words or aim):
+        raise EngineError("--norms is for a model with --affective-words or --affective-loss.")
+    return Affect(Norms.read(norms), words, aim, WEIGHT if weight is None else weight)
 
 
 def _train_on_backbone(
@@ -100,6 +132,7 @@ def _train_on_backbone(
     data: Path | None,
     out: Path,
     changes: dict[str, Any],
+    affect: "Affect | None",
 ) -> dict[str, Any]:
     from engine.affect import recipe as emoji
     from engine.decoding import recipe as judge
@@ -117,7 +150,7 @@ def _train_on_backbone(
         if target is Target.generator:
             backbone = backbone or "standard"
             return asdict(
-                generator.train_adapters(files or [], backbone, start_from, out, schedule)
+                generator.train_adapters(files or [], backbone, start_from, out, schedule, affect)
             )
         if data is None or files or start_from:
             raise EngineError(

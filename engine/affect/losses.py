@@ -2,19 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 
 import torch
 from torch import Tensor
 
-from engine.affect.words import ETA
-from engine.errors import EngineError
-
-
-class Aim(StrEnum):
-    dmin = "dmin"  # The least dissonance with the message.
-    dmax = "dmax"  # The most.
-    ac = "ac"  # The most affective content.
+from engine.affect.constants import ETA, Aim, check_weight
 
 
 @dataclass(frozen=True)
@@ -26,8 +18,7 @@ class AffectiveLoss:
     weight: float
 
     def __post_init__(self) -> None:
-        if not 0 <= self.weight < 1:
-            raise EngineError("An affective loss's weight must be at least 0 and under 1.")
+        check_weight(self.weight)
 
     def __call__(
         self,

@@ -1,5 +1,6 @@
 """W2AV: a word's valence, arousal and dominance, from the norms of Warriner et al. (2013)."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
@@ -7,13 +8,10 @@ from typing import Self
 import torch
 from tokenizers import Tokenizer
 
+from engine.affect.constants import ETA, VAD
 from engine.errors import EngineError
 from engine.extras import research_extra
 from engine.tables import File, read_table
-
-VAD = tuple[float, ...]
-# The seminar's neutral word. Its arousal is the scale's lowest, not the norms' mean of 4.2.
-ETA: VAD = (5.0, 1.0, 5.0)
 
 _SCALE = (1, 9)
 _AXES = ("V.Mean.Sum", "A.Mean.Sum", "D.Mean.Sum")
@@ -30,6 +28,7 @@ class Norms:
         self._lemmatizer = Lemmatizer()
         # "Pepsi" serves for "pepsi", but "AIDS" does not displace "aids".
         self._ratings = {word.lower(): vad for word, vad in ratings.items()} | dict(ratings)
+        self.version = hashlib.sha256(repr(sorted(ratings.items())).encode()).hexdigest()[:12]
 
     @classmethod
     def read(cls, path: Path) -> Self:

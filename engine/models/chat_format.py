@@ -44,6 +44,13 @@ class ChatFormat:
             tokens += [*self._shortened(turn, limit), *frame]
         return tokens
 
+    def message(self, prompt: list[int]) -> list[int]:
+        """The tokens of a prompt's last turn, without the template's."""
+        *_, before, after = self._frames(3)
+        turns = prompt[len(self.opening) : len(prompt) - len(after)]
+        starts = range(len(turns), len(before) - 1, -1)
+        return turns[next((at for at in starts if turns[at - len(before) : at] == before), 0) :]
+
     def encode(self, text: str) -> list[int]:
         text = " ".join(text.encode(errors="replace").decode().split())
         return self._plain.encode(text, add_special_tokens=False).ids

@@ -7,20 +7,22 @@ are adapted, so a prompt's keys and values depend on neither λ nor the adapters
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import torch
 from torch import nn
 from torch.nn import functional
 
+from engine.affect.constants import ETA
 from engine.emotion.factor import ElicitingFactor
 from engine.errors import EngineError
 from engine.models.adapters import LowRank, read_metadata, read_weights, write_model
+from engine.models.affective_words import AffectiveWords
 from engine.models.chat_format import ChatFormat
 from engine.models.hub import Backbone
-from engine.models.llama import Adapt, Cache, Llama, Precision, Segment
+from engine.models.llama import Cache, Llama, Precision, Segment
 
 SYSTEM_PROMPT = (
     "You are EEM, a warm AI friend in a chat. Reply in one or two short, natural sentences about "
@@ -36,6 +38,8 @@ class Design:
     side_rank: int = 4
     # The top of the backbone. Layers below it need no backward pass.
     adapted_share: float = 2 / 3
+    # W2AV is an input of the lowest adapted layer.
+    affective_words: bool = False
 
 
 def read_design(folder: Path) -> Design:
@@ -60,13 +64,16 @@ class PretrainedEEM(nn.Module):
             "down": (llama.inner_width, llama.width),
         }
         rank, depth = design.shared_rank + 2 * design.side_rank, len(llama.layers)
+        self._lowest = depth - round(depth * design.adapted_share)
         self.updates = nn.ModuleDict(
             {
                 f"{index}_{part}": LowRank(*shape, rank)
-                for index in range(depth - round(depth * design.adapted_share), depth)
+                for index in range(self._lowest, depth)
                 for part, shape in shapes.items()
             }
         ).to(llama.device)
+        if design.affective_words:
+            self._add_affective_words()
         self._opening = Cache(llama, len(self.format.opening))
         with torch.no_grad():
             llama([Segment.branches(self._opening, self.format.opening)])
@@ -83,6 +90,13 @@ class PretrainedEEM(nn.Module):
     def save(self, folder: Path, training: dict[str, Any]) -> None:
         write_model(folder, self, {"design": asdict(self.design), "training": training})
         self.version = read_metadata(folder)["version"]
+
+    def join(self, w2av: torch.Tensor) -> None:
+        """Make each token's W2AV an input. No reply changes until the model is trained."""
+        if not self.design.affective_words:
+            self.design = replace(self.design, affective_words=True)
+            self._add_affective_words()
+        self._affective_words.offsets[: len(w2av)] = w2av - w2av.new_tensor(ETA)
 
     def reply_losses(
         self,
@@ -103,7 +117,7 @@ class PretrainedEEM(nn.Module):
         ]
         targets = [torch.tensor([*reply, self.format.end]) for own in replies for reply in own]
         mix = self._mix(lams).repeat_interleave(torch.tensor([len(t) for t in targets]), 0)
-        logits = self.llama.logits(self.llama(segments, self._adapt(mix)))
+        logits = self.llama.logits(self._states(segments, prompts, mix))
         return functional.cross_entropy(logits, torch.cat(targets), reduction="none")
 
     def decoding(
@@ -112,7 +126,8 @@ class PretrainedEEM(nn.Module):
         """For `beam_search`. `room` is the most tokens that one prompt's beams add together."""
         segments = [self._resume(prompt, room, len(prompt)) for prompt in prompts]
         self._recent.append((prompts[-1][:-1], segments[-1].cache))
-        return _Decoding(self, segments, self._mix(torch.tensor(lams, dtype=torch.float32)))
+        mix = self._mix(torch.tensor(lams, dtype=torch.float32))
+        return _Decoding(self, prompts, segments, mix)
 
     def _resume(self, prompt: list[int], room: int, stop: int) -> Segment:
         """A new cache with all that is already known of `prompt`, and the rest up to `stop`."""
@@ -128,14 +143,32 @@ class PretrainedEEM(nn.Module):
         ranks = torch.tensor([self.design.shared_rank, *[self.design.side_rank] * 2])
         return torch.stack([torch.ones_like(lams), lams, 1 - lams], 1).repeat_interleave(ranks, 1)
 
-    def _adapt(self, mix: torch.Tensor) -> Adapt:
+    def _states(
+        self, segments: Sequence[Segment], prompts: Sequence[list[int]], mix: torch.Tensor
+    ) -> torch.Tensor:
+        """The adapted backbone's last states. Each segment goes on from one of `prompts`."""
         updates, mix = dict(self.updates.items()), mix.to(self.llama.device)
+        affect = None
+        if self.design.affective_words:
+            messages = [self.format.message(prompt) for prompt in prompts]
+            # A row with no mix is a prompt's, which stays as the backbone alone would cache it.
+            affect = self._affective_words(segments, messages) * mix.any(1, keepdim=True)
 
         def adapt(index: int, part: str, rows: torch.Tensor, frozen: torch.Tensor) -> torch.Tensor:
+            if affect is not None and (index, part) == (self._lowest, "out"):
+                frozen = frozen + affect
             update = updates.get(f"{index}_{part}")
             return frozen if update is None else update.forward(rows, frozen, mix)
 
-        return adapt
+        return self.llama(segments, adapt)
+
+    def _add_affective_words(self) -> None:
+        words = AffectiveWords(self.llama.backbone.config["vocab_size"], self.llama.width)
+        self.updates["affect"] = words.to(self.llama.device)
+
+    @property
+    def _affective_words(self) -> AffectiveWords:
+        return cast(AffectiveWords, self.updates["affect"])
 
 
 def _shared(one: list[int], other: list[int]) -> int:
@@ -145,8 +178,14 @@ def _shared(one: list[int], other: list[int]) -> int:
 
 
 class _Decoding:
-    def __init__(self, model: PretrainedEEM, segments: list[Segment], mix: torch.Tensor) -> None:
-        self._model, self._segments, self._mix = model, segments, mix
+    def __init__(
+        self,
+        model: PretrainedEEM,
+        prompts: Sequence[list[int]],
+        segments: list[Segment],
+        mix: torch.Tensor,
+    ) -> None:
+        self._model, self._prompts, self._segments, self._mix = model, prompts, segments, mix
         # For each live row: its prompt, and the places in that prompt's cache that it sees.
         self._rows = [
             (index, torch.arange(segment.cache.capacity) < segment.visible.shape[1])
@@ -157,7 +196,7 @@ class _Decoding:
         lasts = torch.tensor([len(segment.tokens) for segment in self._segments]).cumsum(0) - 1
         mix = torch.zeros(int(lasts[-1]) + 1, self._mix.shape[1])
         mix[lasts] = self._mix
-        states = self._model.llama(self._segments, self._model._adapt(mix))
+        states = self._model._states(self._segments, self._prompts, mix)
         return self._model.llama.logits(states[lasts])
 
     def step(self, parents: Sequence[int], tokens: Sequence[int]) -> torch.Tensor:
@@ -172,5 +211,5 @@ class _Decoding:
             visible = torch.stack([seen for _, seen in self._rows[start : start + count]])
             own_tokens = tokens[start : start + count]
             segments.append(Segment(cache, own_tokens, visible[:, : cache.length + count]))
-        states = self._model.llama(segments, self._model._adapt(self._mix[owners]))
-        return self._model.llama.logits(states)
+        prompts = [self._prompts[owner] for owner in dict.fromkeys(owners)]
+        return self._model.llama.logits(self._model._states(segments, prompts, self._mix[owners]))

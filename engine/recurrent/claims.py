@@ -40,30 +40,30 @@ def claims(results: Mapping[str, Result]) -> Iterator[Claim]:
         return difference(f"ŝ2 less that of {other.title}", ours, other.elicited[1.0].s2)
 
     rival = min((lead(d.name) for d in COMPARED if d is not EEM), key=lambda each: each.value)
-    yield Claim("EEM has the highest ŝ2", rival, _above(rival, 0))
+    yield Claim("EEM has the highest ŝ2", rival, above(rival, 0))
 
     gain, published = lead("encdec"), PUBLISHED["eem"][1] - PUBLISHED["encdec"][1]
-    yield Claim("Its ŝ2 is above EncDec's", gain, _above(gain, 0))
-    yield Claim(f"It is above by {published:.2f} or more", gain, _above(gain, published))
+    yield Claim("Its ŝ2 is above EncDec's", gain, above(gain, 0))
+    yield Claim(f"It is above by {published:.2f} or more", gain, above(gain, published))
 
     shares = (token_shares(each.losses["perplexity"]) for each in (results["encdec"], eem))
     ratio = exponential(difference("EncDec's perplexity over EEM's", *shares))
-    yield Claim("Its perplexity is no worse than EncDec's", ratio, _above(ratio, 1))
+    yield Claim("Its perplexity is no worse than EncDec's", ratio, above(ratio, 1))
 
     curve = [elicited.s2 for _, elicited in sorted(eem.elicited.items())]
     rise = difference("ŝ2 at λ = 1 less that at λ = 0", curve[-1], curve[0])
-    steps = [_above(difference("step", high, low), 0) for low, high in pairwise(curve)]
-    yield Claim("Its curve rises with λ", rise, _FAILS if _FAILS in steps else _above(rise, 0))
+    steps = [above(difference("step", high, low), 0) for low, high in pairwise(curve)]
+    yield Claim("Its curve rises with λ", rise, _FAILS if _FAILS in steps else above(rise, 0))
 
     for part in ("attention", "decoder"):
         helped = lead(f"eem-no-dual-{part}")
-        yield Claim(f"The dual {part} helps", helped, _above(helped, 0))
+        yield Claim(f"The dual {part} helps", helped, above(helped, 0))
 
 
 _FAILS = "does not hold"
 
 
-def _above(figure: Figure, bar: float) -> str:
+def above(figure: Figure, bar: float) -> str:
     """Only an interval wholly on one side of the bar decides."""
     if figure.low is not None and figure.low > bar:
         return "holds"

@@ -1,6 +1,6 @@
 """Every model of the paper as configuration. Importing this loads no model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from engine.errors import EngineError
@@ -29,6 +29,8 @@ class Design:
     hidden: int = 600
     layers: int = 2
     dropout: float = 0.0
+    # W2AV is joined to each word's embedding. The repr names runs, and `Affect` names these.
+    affective_words: bool = field(default=False, repr=False)
 
     @property
     def backbone(self) -> str:
@@ -68,14 +70,14 @@ PRESETS = {
     ),
 }
 
-_ENCDEC = Design("encdec", "EncDec")
+ENCDEC = Design("encdec", "EncDec")
 _EMO_HRED = Design("emo-hred", "Emo-HRED", hierarchical=True, emotion_encoder=True)
 EEM = Design("eem", "EEM", "learned", dual_attention=True, dual_decoder=True)
 SIMULATOR = Design("std-hred", "STD-HRED", hierarchical=True, simulates_user=True)
 # In the order of Table 1.
 COMPARED = (
-    _ENCDEC,
-    replace(_ENCDEC, name="encdec-positive", title="EncDec on positive", on_positive=True),
+    ENCDEC,
+    replace(ENCDEC, name="encdec-positive", title="EncDec on positive", on_positive=True),
     _EMO_HRED,
     replace(_EMO_HRED, name="emo-hred-positive", title="Emo-HRED on positive", on_positive=True),
     Design("emb-s2", "Emb_s2", "s2", embeds_factor=True),

@@ -16,6 +16,8 @@ from engine.recurrent.vocabulary import LONGEST
 Item = TypeVar("Item")
 # Section 6.1's beam of five.
 SEARCH = Search(groups=1, width=5, min_tokens=1, max_tokens=LONGEST)
+# Perplexity is cheap, so it is measured on more triplets than are answered.
+SCORED_PER_MESSAGE = 10
 _BATCH = 64
 
 
@@ -58,7 +60,7 @@ class SimulatedUser:
 
 def generate(model: RecurrentEEM, prompts: Sequence[Sequence[str]], lam: float) -> list[str]:
     """The likeliest next turn after each prompt's turns, with no filter."""
-    return [model.format.text(beam.tokens) for beam in _best(model, prompts, lam)]
+    return [model.format.text(beams[0].tokens) for beams in searched(model, prompts, lam)]
 
 
 @torch.no_grad()
@@ -79,7 +81,7 @@ def triplet_losses(
 @torch.no_grad()
 def attend(model: RecurrentEEM, message: str, lam: float) -> Attended:
     """Where each side looks while the model writes its reply."""
-    [beam] = _best(model, [[message]], lam)
+    [[beam, *_]] = searched(model, [[message]], lam)
     source, words = model.format.turn(message), model.format.words
     memory, z = model.encode([[source]], torch.tensor([lam], device=model.device))
     _, steps = model.unroll(memory, z, torch.tensor([beam.tokens], device=model.device))
@@ -87,11 +89,15 @@ def attend(model: RecurrentEEM, message: str, lam: float) -> Attended:
     return Attended([words[t] for t in source], [words[t] for t in beam.tokens], weights)
 
 
-def _best(model: RecurrentEEM, prompts: Sequence[Sequence[str]], lam: float) -> Iterator[Beam]:
+def searched(
+    model: RecurrentEEM, prompts: Sequence[Sequence[str]], lam: float, search: Search = SEARCH
+) -> Iterator[list[Beam]]:
+    """Each prompt's beams, likeliest first."""
     for part in batches(prompts):
         encoded = [[model.format.turn(turn) for turn in prompt] for prompt in part]
-        results = beam_search(Decoding(model, encoded, [lam] * len(part)), model.format.end, SEARCH)
-        yield from (beams[0] for beams in results)
+        yield from beam_search(
+            Decoding(model, encoded, [lam] * len(part)), model.format.end, search
+        )
 
 
 def batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:

@@ -8,6 +8,7 @@ from typing import Any, Self, cast
 import torch
 from torch import Tensor, nn
 
+from engine.affect.constants import ETA
 from engine.emotion.factor import ElicitingFactor, increment
 from engine.errors import EngineError
 from engine.models.adapters import read_metadata, read_weights, write_model
@@ -39,13 +40,18 @@ class Memory:
 
 
 class RecurrentEEM(nn.Module):
+    # W2AV − η of each word. The GRUs' biases absorb the shift, and inputs near 0 train better.
+    offsets: Tensor | None
+
     def __init__(self, design: Design, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.design, self.format, self.version = design, vocabulary, "untrained"
         words, hidden, layers = design.embedding, design.hidden, design.layers
         self.embedding = nn.Embedding(len(vocabulary), words)
         self.dropout = nn.Dropout(design.dropout)
-        self.encoder = Encoder(words, hidden, layers)
+        affect = len(ETA) * design.affective_words
+        self.register_buffer("offsets", torch.zeros(len(vocabulary), affect) if affect else None)
+        self.encoder = Encoder(words + affect, hidden, layers)
         self.factor = ElicitingFactor() if design.factor == "learned" else None
         # Of the factors 1 and 0. Any other lies between them.
         self.factor_embedding = nn.Embedding(2, words) if design.embeds_factor else None
@@ -56,14 +62,18 @@ class RecurrentEEM(nn.Module):
         # Here and in `decoders`, the positive side comes first.
         self.attentions = nn.ModuleList(Attention(hidden) for _ in range(heads))
         context = self.dialogue.width if self.dialogue else hidden
-        inputs = words + context + words * design.embeds_factor
+        inputs = words + affect + context + words * design.embeds_factor
         self.decoders = nn.ModuleList(
             Decoder(inputs, hidden, layers) for _ in range(1 + design.dual_decoder)
         )
         self.output = nn.Linear(hidden, len(vocabulary), bias=False)  # Eq. 11
 
-    def initialised(self) -> Self:
-        """Ready to be trained."""
+    def initialised(self, w2av: Tensor | None = None) -> Self:
+        """Ready to be trained. A design with affective words needs its vocabulary's `w2av`."""
+        if self.offsets is not None:
+            if w2av is None:
+                raise EngineError("A model with affective words needs the norms.")
+            self.offsets.copy_(w2av - w2av.new_tensor(ETA))
         for part in (self.encoder, self.dialogue, self.attentions, self.decoders):
             if part is not None:
                 initialise(part)
@@ -96,10 +106,15 @@ class RecurrentEEM(nn.Module):
             return self.factor(s1, s2)  # Eqs. 1-3
         return increment(s1, s2) if self.design.factor == "increment" else s2
 
+    def embed(self, tokens: Tensor) -> Tensor:
+        """What the encoder and the decoder read of each word."""
+        learned = self.embedding(tokens)
+        return learned if self.offsets is None else torch.cat([learned, self.offsets[tokens]], -1)
+
     def encode(self, prompts: Sequence[Prompt], lams: Tensor) -> tuple[Memory, list[Tensor]]:
         """The memory, and the decoder's first state."""
         tokens, padding = self.padded([turn for prompt in prompts for turn in prompt])
-        h, z = self.encoder(self.dropout(self.embedding(tokens)), (~padding).sum(1))
+        h, z = self.encoder(self.dropout(self.embed(tokens)), (~padding).sum(1))
         lam = lams[:, None]
         steady = [mix(self.factor_embedding.weight.unbind(), lam)] if self.factor_embedding else []
         sides = (cast(Attention, side) for side in self.attentions)
@@ -128,7 +143,7 @@ class RecurrentEEM(nn.Module):
         """The z that predicts each target, as (rows, words, hidden), and each step's attention."""
         previous = nn.functional.pad(targets[:, :-1], (1, 0), value=END)
         tops, attention = [], []
-        for word in self.dropout(self.embedding(previous)).unbind(1):
+        for word in self.dropout(self.embed(previous)).unbind(1):
             z, alphas = self.step(memory, z, word)
             tops.append(z[-1])
             attention.append(alphas)
@@ -175,7 +190,7 @@ class Decoding:
         model = self._model
         rows, words = torch.tensor([list(parents), tokens], device=model.device)
         self._memory = self._memory.select(rows)
-        self._z, _ = model.step(self._memory, [z[rows] for z in self._z], model.embedding(words))
+        self._z, _ = model.step(self._memory, [z[rows] for z in self._z], model.embed(words))
         logits = model.output(self._z[-1])  # Eq. 11
         logits[:, UNKNOWN] = -torch.inf
         return logits

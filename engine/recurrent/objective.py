@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from engine.affect.losses import AffectiveLoss
 from engine.corpora.triplets import Triplet
 from engine.recurrent.model import Memory, Prompt, RecurrentEEM
+from engine.recurrent.vocabulary import END
 
 # Tokens whose logits are held at once on a CPU, so that they stay in its cache.
 _CPU_CHUNK = 512
@@ -63,11 +65,20 @@ def token_losses(model: RecurrentEEM, prediction: Prediction) -> Tensor:
     return torch.cat([_CrossEntropy.apply(model.output(part), own) for part, own in chunks])[:count]
 
 
-def loss(model: RecurrentEEM, batch: Sequence[Example], mean_length: float) -> Tensor:
+def loss(
+    model: RecurrentEEM,
+    batch: Sequence[Example],
+    mean_length: float,
+    affective: AffectiveLoss | None = None,
+) -> Tensor:
     """Per token of an average target, so that a token weighs the same in any batch."""
     with torch.autocast("cpu", torch.bfloat16, _has_bfloat16(model.device)):
         prediction = predict(model, batch)
-        total = token_losses(model, prediction).sum() / (len(batch) * mean_length)
+        losses = token_losses(model, prediction)
+    if affective:
+        messages = [[word for word in e.prompt[-1] if word != END] for e in batch]
+        losses = affective(losses, messages, [example.target for example in batch])
+    total = losses.sum() / (len(batch) * mean_length)
     if (guess := prediction.memory.positivity) is not None:
         total = total + functional.mse_loss(guess, guess.new_tensor([e.s1 for e in batch]))
     return total

@@ -18,17 +18,22 @@ _MORE = {"perplexity_at_1": 1, "perplexity_swapped": 1, "increment": 3, "reply_p
 _DIVERSITY = {"distinct_1": 3, "distinct_2": 3, "commonest": 3}
 
 
+def document(heading: str, sections: Mapping[str, str]) -> str:
+    parts = [heading, *(f"## {title}\n\n{body}" for title, body in sections.items())]
+    return "\n\n".join(parts) + "\n"
+
+
 def table_1(results: Iterable[Result], figures: Figures) -> str:
     head = ["Model", "PPL", "ŝ2", "ŝ2 − s1", "Distinct-1", "Distinct-2", "Commonest reply"]
     rows = [
         [
             result.title,
-            *_cells(figures[result.name], _ELICITATION | _DIVERSITY),
+            *cells(figures[result.name], _ELICITATION | _DIVERSITY),
             *_published(result.name),
         ]
         for result in results
     ]
-    return _table([*head, "Paper's PPL", "Paper's ŝ2", "Paper's Δŝ′"], rows)
+    return markdown_table([*head, "Paper's PPL", "Paper's ŝ2", "Paper's Δŝ′"], rows)
 
 
 def details(results: Iterable[Result], figures: Figures) -> str:
@@ -36,37 +41,37 @@ def details(results: Iterable[Result], figures: Figures) -> str:
     rows = [
         [
             result.title,
-            *_cells(figures[result.name], _MORE),
+            *cells(figures[result.name], _MORE),
             *(str(result.training.get(key, "")) for key in ("items_seen", "minutes", "mean_mu")),
         ]
         for result in results
     ]
-    return _table([*head, "Triplets seen", "Minutes", "Mean μ"], rows)
+    return markdown_table([*head, "Triplets seen", "Minutes", "Mean μ"], rows)
 
 
 def verdicts(claims: Iterable[Claim]) -> str:
-    rows = [[c.text, c.figure.name, _shown(c.figure, 3), c.verdict] for c in claims]
-    return _table(["Claim", "Evidence", "Value", "Verdict"], rows)
+    rows = [[c.text, c.figure.name, shown(c.figure, 3), c.verdict] for c in claims]
+    return markdown_table(["Claim", "Evidence", "Value", "Verdict"], rows)
 
 
 def simulator_check(asked: Sequence[Triplet], after_real_replies: Elicited) -> str:
     """A simulator that ignores the reply makes every model's ŝ2 alike."""
     real, simulated = [t.s2 or 0.0 for t in asked], after_real_replies.s2
     rows = [
-        ["Real s2", _shown(mean("", real), 3)],
-        ["Simulated ŝ2", _shown(mean("", simulated), 3)],
+        ["Real s2", shown(mean("", real), 3)],
+        ["Simulated ŝ2", shown(mean("", simulated), 3)],
     ]
     if len(set(real)) > 1 and len(set(simulated)) > 1:
         with np.errstate(all="ignore"):  # A resample may hold one value only, and so have no r.
-            rows.append(["Pearson's r between them", _shown(pearson("", real, simulated), 3)])
+            rows.append(["Pearson's r between them", shown(pearson("", real, simulated), 3)])
     commonest = diversity(after_real_replies.reactions)[-1]
-    rows.append(["Share of the commonest simulated reaction", _shown(commonest, 3)])
-    return _table(["After the corpus's own replies", "Value"], rows)
+    rows.append(["Share of the commonest simulated reaction", shown(commonest, 3)])
+    return markdown_table(["After the corpus's own replies", "Value"], rows)
 
 
 def cases(messages: Sequence[str], replies: Mapping[str, Sequence[str]]) -> str:
-    rows = [[title, *(_literal(reply) for reply in own)] for title, own in replies.items()]
-    return _table(["Model", *messages], rows)
+    rows = [[title, *(literal(reply) for reply in own)] for title, own in replies.items()]
+    return markdown_table(["Model", *messages], rows)
 
 
 def _published(name: str) -> list[str]:
@@ -75,21 +80,21 @@ def _published(name: str) -> list[str]:
     return [f"{value:.{n}f}" for value, n in zip(PUBLISHED[name], (2, 3, 3), strict=True)]
 
 
-def _cells(figures: Mapping[str, Figure], digits: Mapping[str, int]) -> list[str]:
-    return [_shown(figures[name], n) if name in figures else "" for name, n in digits.items()]
+def cells(figures: Mapping[str, Figure], digits: Mapping[str, int]) -> list[str]:
+    return [shown(figures[name], n) if name in figures else "" for name, n in digits.items()]
 
 
-def _shown(figure: Figure, digits: int) -> str:
+def shown(figure: Figure, digits: int) -> str:
     value = f"{figure.value:.{digits}f}"
     if figure.low is None or np.isnan(figure.low):
         return value
     return f"{value} [{figure.low:.{digits}f}, {figure.high:.{digits}f}]"
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """A model writes whatever marks its corpus held."""
     return re.sub(r"[\\`*_<>\[\]|&~$]", r"\\\g<0>", text)
 
 
-def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def markdown_table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *rows))

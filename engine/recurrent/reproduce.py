@@ -1,7 +1,5 @@
 """The paper's whole experiment. Each trained model and each measurement is kept as it ends."""
 
-import json
-import logging
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
@@ -10,7 +8,6 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
-from engine.drafts import draft_of
 from engine.emotion.classifier import Classifier
 from engine.messages import Request
 from engine.models.adapters import read_metadata
@@ -19,6 +16,7 @@ from engine.recurrent import plots, report
 from engine.recurrent.claims import claims
 from engine.recurrent.design import COMPARED, EEM, SIMULATOR, VARIANTS, Design
 from engine.recurrent.evaluation import (
+    SCORED_PER_MESSAGE,
     Elicited,
     SimulatedUser,
     attend,
@@ -26,19 +24,17 @@ from engine.recurrent.evaluation import (
     generate,
     triplet_losses,
 )
+from engine.recurrent.files import kept, write_text
 from engine.recurrent.model import RecurrentEEM
 from engine.recurrent.results import Losses, Result
 from engine.recurrent.training import Recipe
 from engine.responder import Responder
 
-log = logging.getLogger(__name__)
 LAMBDAS = (1.0, 0.8, 0.6, 0.4, 0.2, 0.0)
 # Figure 4's models.
 _SWEPT = ("emb-s2", "emb-delta", EEM.name)
 # Tables 2 and 3. Figure 6 shows the second.
 _CASES = ("I'm so sad, but I can't cry.", "Can you help me?", "Let's go to play soccer together.")
-# Perplexity is cheap, so it is measured on more triplets than are answered.
-_SCORED_PER_MESSAGE = 10
 
 
 def train_all(recipe: Recipe, out: Path) -> None:
@@ -52,7 +48,7 @@ class Evaluation:
 
     def __init__(self, recipe: Recipe, out: Path, messages: int, classifier: Classifier) -> None:
         self._recipe, self._out = recipe, out
-        self._scored = list(recipe.corpus.test.sample(messages * _SCORED_PER_MESSAGE))
+        self._scored = list(recipe.corpus.test.sample(messages * SCORED_PER_MESSAGE))
         self._asked = self._scored[:messages]
         self._messages = [triplet.u1 for triplet in self._asked]
         self._user = SimulatedUser(self._load(SIMULATOR.name), classifier)
@@ -77,8 +73,7 @@ class Evaluation:
             "Tables 2 and 3": report.cases(_CASES, self._cases()),
             **{f"Figure {n}": f"![Figure {n}](figure{n}.png)" for n in (4, 5, 6)},
         }
-        parts = [self._heading(), *(f"## {title}\n\n{body}" for title, body in sections.items())]
-        _write(self._out / "report.md", "\n\n".join(parts) + "\n")
+        write_text(self._out / "report.md", report.document(self._heading(), sections))
         return [
             {"model": name, **asdict(figure)}
             for name, own in figures.items()
@@ -145,21 +140,12 @@ class Evaluation:
         path, test = self._out / "results" / f"{name}.json", self._recipe.corpus.test
         key = [read_metadata(model).get("version"), self._user.version, test.identity]
         key.append(len(self._asked))
-        if path.exists() and (kept := json.loads(path.read_bytes())).pop("key") == key:
-            elicited = {float(lam): Elicited(**each) for lam, each in kept["elicited"].items()}
-            return Result(**{**kept, "elicited": elicited})
-        log.info("Measuring %s on %d messages.", name, len(self._asked))
-        result = measure()
-        _write(path, json.dumps({"key": key, **asdict(result)}))
-        return result
+        fields = kept(path, key, lambda: asdict(measure()))
+        elicited = {float(lam): Elicited(**each) for lam, each in fields["elicited"].items()}
+        return Result(**{**fields, "elicited": elicited})
 
     def _folder(self, name: str) -> Path:
         return self._out / "models" / name
 
     def _load(self, name: str) -> RecurrentEEM:
         return RecurrentEEM.load(self._folder(name))
-
-
-def _write(path: Path, text: str) -> None:
-    with draft_of(path) as draft:
-        draft.write_text(text, encoding="utf-8")

@@ -5,7 +5,7 @@ import logging
 import math
 import random
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import fmean
@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 
+from engine.affect.losses import AffectiveLoss
 from engine.errors import EngineError
 from engine.models.adapters import read_metadata
 from engine.recurrent.design import Design, Preset
@@ -20,6 +21,7 @@ from engine.recurrent.model import RecurrentEEM
 from engine.recurrent.objective import Example, example_of, loss
 from engine.recurrent.stream import Corpus, Split
 from engine.recurrent.vocabulary import Vocabulary
+from engine.training.affect import Affect
 from engine.training.loop import Feed, Schedule, fit, warm_then_fall
 from engine.training.processes import device, from_leader, leads
 
@@ -52,15 +54,28 @@ class Recipe:
         texts = (text for t in self.corpus.train.sample(_COUNTED) for text in (t.u1, t.r1, t.u2))
         return Vocabulary.commonest(texts, self.preset.vocabulary)
 
-    def train(self, design: Design, folder: Path) -> dict[str, Any]:
-        """Start, resume or find finished. Returns the record that `model.json` keeps of the run."""
-        design, split, budget = self.preset.sized(design), self.corpus.train, self.budget
+    def train(
+        self,
+        design: Design,
+        folder: Path,
+        affect: Affect | None = None,
+        start_from: Path | None = None,
+    ) -> dict[str, Any]:
+        """Start, resume or find finished. Returns the record that `model.json` keeps of the run.
+
+        `start_from` holds a trained model of this design, which goes on with its next batches.
+        """
+        design = replace(self.preset.sized(design), affective_words=bool(affect and affect.words))
+        split, budget = self.corpus.train, self.budget
         if design.simulates_user:  # On triplets that train no other model and test none.
             split = self.corpus.validation
             budget = min(budget, self.preset.epochs * split.size())
         split.require(design.on_positive)
         data = self.corpus.train.identity, split.identity
-        settings = design, self.preset, budget, self.seed, self.max_minutes
+        start, seen = from_leader(lambda: _trained(start_from)) if start_from else (None, 0)
+        extras: dict[str, object] = {"affect": affect.record} if affect else {}
+        extras |= {"start_from": start.version} if start else {}
+        settings = design, self.preset, budget, self.seed, self.max_minutes, *extras.items()
         run = hashlib.sha256(repr((data, settings)).encode()).hexdigest()[:16]
         if finished := from_leader(lambda: _finished(folder, run)):
             return finished
@@ -68,26 +83,43 @@ class Recipe:
         if device().type == "cuda":
             torch.set_float32_matmul_precision("high")
         torch.manual_seed(self.seed)
-        model = RecurrentEEM(design, self.vocabulary).initialised().to(device())
+        vocabulary, w2av, affective = start.format if start else self.vocabulary, None, None
+        if affect:
+            w2av = affect.norms.table(vocabulary.words)
+            affective = affect.loss(w2av)
+        model = (start or RecurrentEEM(design, vocabulary).initialised(w2av)).to(device())
         checkpoint = folder / "checkpoint.pt"
-        record = {"run": run, **self._fit(model, split, budget, run, checkpoint)}
+        outcome = self._fit(model, split, range(seen, seen + budget), affective, run, checkpoint)
+        record = {"run": run, **outcome, **extras}
         if leads():
             model.save(folder, record)
             checkpoint.unlink()
         return record
 
     def _fit(
-        self, model: RecurrentEEM, split: Split, budget: int, run: str, checkpoint: Path
+        self,
+        model: RecurrentEEM,
+        split: Split,
+        items: range,
+        affective: AffectiveLoss | None,
+        run: str,
+        checkpoint: Path,
     ) -> dict[str, Any]:
+        """`items` are places in the endless stream of triplets."""
         size, preset = self.preset.batch_size, self.preset
         unseen = self.corpus.train if model.design.simulates_user else self.corpus.validation
         held_out = sorted((example_of(model, t) for t in unseen.sample(_HELD_OUT)), key=_lengths)
         mean_length = fmean(len(example.target) for example in held_out)
-        batches = partial(batches_from, model, split, size, self.seed)
+        feed = Feed(
+            run,
+            math.ceil(len(items) / size),
+            lambda step: batches_from(model, split, size, self.seed, items.start // size + step),
+            lambda step: items.start + step * size,
+        )
         outcome = fit(
             model,
-            partial(loss, model, mean_length=mean_length),
-            Feed(run, math.ceil(budget / size), batches, lambda step: step * size),
+            partial(loss, model, mean_length=mean_length, affective=affective),
+            feed,
             held_out,
             Schedule(1, size, preset.learning_rate, self.seed, max_minutes=self.max_minutes),
             torch.optim.Adam(model.parameters(), fused=True),
@@ -119,6 +151,11 @@ def batches_from(
 def _lengths(example: Example) -> tuple[int, int]:
     """Targets in bands, so that prompts too are of like length and not all end at once."""
     return len(example.target) // 3, max(map(len, example.prompt))
+
+
+def _trained(folder: Path) -> tuple[RecurrentEEM, int]:
+    """A model to go on training, and the triplets that it has seen."""
+    return RecurrentEEM.load(folder).cpu().train(), read_metadata(folder)["training"]["items_seen"]
 
 
 def _finished(folder: Path, run: str) -> dict[str, Any] | None:

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import torch
 
+from engine.affect.losses import AffectiveLoss
 from engine.corpora.triplets import Triplet
 from engine.emotion.factor import ElicitingFactor
 from engine.errors import EngineError
 from engine.models.pretrained import PretrainedEEM
+from engine.training.affect import Affect
 from engine.training.loop import Outcome, Schedule, train
 
 _LONGEST_REPLY = 48
@@ -32,7 +34,11 @@ class Example:
 
 
 def train_generator(
-    model: PretrainedEEM, triplets: Sequence[Triplet], folder: Path, schedule: Schedule
+    model: PretrainedEEM,
+    triplets: Sequence[Triplet],
+    folder: Path,
+    schedule: Schedule,
+    affect: Affect | None = None,
 ) -> Outcome:
     """Train in place and save to `folder`. A model that was trained before keeps its scale of λ."""
     if not triplets:
@@ -42,11 +48,18 @@ def train_generator(
     examples = examples_of(model, _as_meant(triplets, model.factor))
     random.Random(schedule.seed).shuffle(examples)
     split = min(len(examples) // 10, _MOST_HELD_OUT)
-    loss_of, checkpoint = partial(reply_loss, model), folder / "checkpoint.pt"
-    outcome = train(model, loss_of, examples[split:], examples[:split], schedule, checkpoint)
+    affective, extras = None, {}
+    if affect:
+        w2av = affect.norms.piece_table(model.llama.backbone.tokenizer())
+        affective, extras = affect.loss(w2av), {"affect": affect.record}
+        if affect.words:
+            model.join(w2av)
+    loss_of, checkpoint = partial(reply_loss, model, affective=affective), folder / "checkpoint.pt"
+    held_out, taught = examples[:split], examples[split:]
+    outcome = train(model, loss_of, taught, held_out, schedule, checkpoint, settings=extras)
     mean_mu = round(model.factor.mu(*_scores(triplets)).mean().item(), 3)
     replies = sum(len(example.replies) for example in examples)
-    model.save(folder, {**asdict(outcome), "triplets": replies, "mean_mu": mean_mu})
+    model.save(folder, {**asdict(outcome), "triplets": replies, "mean_mu": mean_mu, **extras})
     return outcome
 
 
@@ -62,10 +75,17 @@ def examples_of(model: PretrainedEEM, triplets: Sequence[Triplet]) -> list[Examp
     ]
 
 
-def reply_loss(model: PretrainedEEM, batch: Sequence[Example]) -> torch.Tensor:
+def reply_loss(
+    model: PretrainedEEM, batch: Sequence[Example], affective: AffectiveLoss | None = None
+) -> torch.Tensor:
     """The mean loss of R1's tokens. What the person wrote is never a target."""
     lams = model.factor(*torch.tensor([pair for example in batch for pair in example.scores]).T)
-    return model.reply_losses([e.prompt for e in batch], [e.replies for e in batch], lams).mean()
+    losses = model.reply_losses([e.prompt for e in batch], [e.replies for e in batch], lams)
+    if affective:
+        messages = [model.format.message(e.prompt) for e in batch for _ in e.replies]
+        targets = [[*reply, model.format.end] for e in batch for reply in e.replies]
+        losses = affective(losses, messages, targets)
+    return losses.mean()
 
 
 def _as_meant(triplets: Sequence[Triplet], factor: ElicitingFactor) -> list[Triplet]:

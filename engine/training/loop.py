@@ -65,13 +65,14 @@ def train(
     schedule: Schedule,
     checkpoint: Path | None = None,
     length_of: Callable[[Item], int] | None = None,
+    settings: object = None,
 ) -> Outcome:
-    """Train in place. With the same data and schedule, it resumes from `checkpoint`."""
+    """Train in place. With the same data, schedule and `settings`, it resumes from `checkpoint`."""
     if not items:
         raise EngineError("There is nothing to train on.")
     batches = _deal(items, schedule, length_of)
     feed = Feed(
-        items,
+        (items, settings) if settings else items,
         len(batches),
         lambda step: ([items[index] for index in batch] for batch in batches[step:]),
         lambda step: sum(map(len, batches[:step])),

@@ -11,6 +11,7 @@ from engine.emotion.classifier import Classifier
 from engine.models.catalog import SIZES, model_folder
 from engine.models.pretrained import Design, PretrainedEEM
 from engine.safety.rules import broken_rule
+from engine.training.affect import Affect
 from engine.training.generator import train_generator
 from engine.training.loop import Outcome, Schedule
 
@@ -23,6 +24,7 @@ def train_adapters(
     start_from: str | None,
     folder: Path,
     schedule: Schedule = SCHEDULE,
+    affect: Affect | None = None,
 ) -> Outcome:
     """With no `files`, train on the written chats."""
     triplets = [t for file in files for t in read_triplets(file)] or generator_triplets()
@@ -35,4 +37,4 @@ def train_adapters(
         model = PretrainedEEM(Design(str(Path(backbone).resolve())))
     else:
         model = PretrainedEEM(Design(SIZES[backbone].backbone if backbone in SIZES else backbone))
-    return train_generator(model, triplets, folder, schedule)
+    return train_generator(model, triplets, folder, schedule, affect)

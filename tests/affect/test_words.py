@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 
-from engine.affect.losses import AffectiveLoss, Aim
-from engine.affect.words import ETA, Norms
+from engine.affect.constants import ETA, Aim
+from engine.affect.losses import AffectiveLoss
+from engine.affect.words import Norms
 from engine.errors import EngineError
 from engine.models.hub import Backbone
 from engine.models.pretrained import Design, PretrainedEEM
@@ -102,7 +103,7 @@ def test_losses_and_gradients_as_worked_out_on_paper(aim, costs):
     assert chances.grad.tolist() == pytest.approx(slopes, abs=1e-6)
 
 
-def _by_the_slides(aim, weight, table, message, reply, chances):
+def by_the_slides(aim, weight, table, message, reply, chances):
     def mean(tokens):
         return [sum(table[t][axis] for t in tokens) / len(tokens) for axis in range(3)]
 
@@ -123,7 +124,7 @@ def test_a_batch_is_the_slides_formula_reply_by_reply(aim, weight, batch):
     rows = [(message, *zip(*pairs, strict=True)) for message, pairs in batch]
     messages, replies, chances = zip(*rows, strict=True)
     cross_entropy = -torch.tensor([chance for own in chances for chance in own]).log()
-    expected = [x for row in rows for x in _by_the_slides(aim, weight, TABLE.tolist(), *row)]
+    expected = [x for row in rows for x in by_the_slides(aim, weight, TABLE.tolist(), *row)]
     losses = AffectiveLoss(aim, TABLE, weight)(cross_entropy, messages, replies)
     assert losses.tolist() == pytest.approx(expected, abs=1e-4)
 

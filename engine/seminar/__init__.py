@@ -1,0 +1,1 @@
+"""The seminar's experiment: affective embeddings, losses and decoding, in Tables 1-4."""

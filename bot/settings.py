@@ -25,6 +25,7 @@ from bot import env_file
 from bot.errors import UserError
 from bot.lambdas import parse_lambda
 from bot.platforms.base import Platform
+from engine.decoding.methods import DEFAULT_METHOD, Method, MethodName
 
 MIN_SECRET_LENGTH = 16
 MIN_PASSWORD_LENGTH = 12
@@ -67,6 +68,10 @@ class Settings(BaseSettings):
     model: str | None = None
     default_lambda: Annotated[float, BeforeValidator(lambda x: parse_lambda(str(x)))] = 1.0
     helplines: str | None = Field(None, max_length=1000)
+    search: Annotated[MethodName, BeforeValidator(lambda x: x.strip().lower())] = (
+        DEFAULT_METHOD.name
+    )
+    norms: HomePath | None = None
 
     retrain_nightly: bool = True
     retrain_at: time = time(3, 30)
@@ -182,6 +187,11 @@ class Settings(BaseSettings):
     @property
     def chosen_model(self) -> str | None:
         return self.model or self.model_size
+
+    @property
+    def search_method(self) -> Method:
+        fetched = self.data_dir / "corpora" / "affect" / "lexicons" / "BRM-emot-submit.csv"
+        return Method(self.search, self.norms or fetched)
 
     @property
     def training_platforms(self) -> list[Platform]:

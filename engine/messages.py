@@ -57,6 +57,11 @@ class Request:
     def context(self) -> tuple[Exchange, ...]:
         return self.history[-CONTEXT_EXCHANGES:]
 
+    @property
+    def turns(self) -> list[str]:
+        """The context and then the message. They begin and end with the member's."""
+        return [*(turn for e in self.context for turn in (e.message, e.reply)), self.text]
+
     def is_low(self, reading: Reading) -> bool:
         return self.careful or reading.label == "negative"
 

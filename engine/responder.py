@@ -4,13 +4,19 @@ import random
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from typing import Self
 
+from engine.act.personas import PERSONAS
+from engine.affect.sentences import SentenceEPA
 from engine.decoding.beam import Beam, Limits, Search, Tokens, beam_search
 from engine.decoding.chooser import STOCK_PHRASES, Draft, leans_low, sendable, staleness
 from engine.decoding.exploration import Pick, pick
 from engine.decoding.judge import Judge
+from engine.decoding.methods import DEFAULT_METHOD, Method
+from engine.decoding.searches import SEARCH, searches
+from engine.decoding.steering import Steering
 from engine.emotion.classifier import Classifier
 from engine.errors import EngineError
 from engine.language import is_foreign
@@ -22,9 +28,6 @@ from engine.recurrent.model import RecurrentEEM, load_replier
 from engine.safety import fixed_replies
 from engine.safety.rules import asks_after_the_bot
 
-SEARCH = Search(groups=5, enough=4)
-# When no draft survives, one wider search is better than a fallback.
-_SECOND_SEARCH = Search(groups=10, max_tokens=40, enough=9)
 # More chats at once would be little faster, and each holds an attention cache.
 _CHATS_AT_ONCE = 8
 # A reply may not open with as many of the same tokens as one of the bot's recent ones.
@@ -49,6 +52,7 @@ class Responder:
             for phrase in STOCK_PHRASES
             for spelling in (phrase, phrase.capitalize())
         }
+        self.searches = searches(DEFAULT_METHOD, generator)
         self.dice = random.Random()
 
     @classmethod
@@ -72,9 +76,17 @@ class Responder:
         size = next((name for name, size in SIZES.items() if size.backbone == backbone), "custom")
         return f"{size} ({backbone}, adapters {self.generator.version})"
 
+    @cached_property
+    def steering(self) -> Steering:
+        """Made for the first request with a persona: its emoji head suits one classifier only."""
+        return Steering(SentenceEPA(self.classifier))
+
     def adapt(self, changes: Sequence[Adapters | None]) -> list[str]:
         """Swap adapters; None is the base's. Returns the version in use after each change."""
         return [self._slot.use(adapters) for adapters in changes]
+
+    def search_by(self, method: Method) -> None:
+        self.searches = searches(method, self.generator)
 
     def read(self, texts: Sequence[str]) -> list[Reading]:
         return self.classifier.read(texts)
@@ -83,6 +95,8 @@ class Responder:
         """Without `choosing`, the likeliest draft is returned unchecked: for research only."""
         if any(not 0 <= request.lam <= 1 for request in requests):
             raise EngineError("λ must be from 0 to 1.")
+        if any(request.persona not in (None, *PERSONAS) for request in requests):
+            raise EngineError(f"A persona must be one of: {', '.join(PERSONAS)}.")
         return [
             reply
             for start in range(0, len(requests), _CHATS_AT_ONCE)
@@ -92,7 +106,7 @@ class Responder:
     def drafts(self, requests: Sequence[Request], search: Search = SEARCH) -> list[list[Draft]]:
         """Each request's candidates at its λ, likeliest first."""
         chat = self.generator.format
-        prompts = [chat.prompt(_turns(request)) for request in requests]
+        prompts = [chat.prompt(request.turns) for request in requests]
         decoding = self.generator.decoding(prompts, [r.lam for r in requests], search.room)
         limits = [Limits(self._openings(r), self._stock, self._clauses(r)) for r in requests]
         results = beam_search(decoding, chat.end, search, limits)
@@ -105,12 +119,13 @@ class Responder:
         return [[draft(beam) for beam in beams] for beams in results]
 
     def _reply_together(self, requests: Sequence[Request], choosing: bool) -> list[Reply]:
-        readings = self.read([request.text for request in requests])
+        reader = self.steering if any(request.persona for request in requests) else self
+        readings = reader.read([request.text for request in requests])
         lows = [leans_low(q, r) for q, r in zip(requests, readings, strict=True)]
         requests = [replace(q, lam=q.lam_for(r)) for q, r in zip(requests, readings, strict=True)]
         draws: dict[int, tuple[float, str | None]] = {}
         answers = [self._fixed(*each) for each in zip(requests, readings, strict=True)]
-        for search in (SEARCH, _SECOND_SEARCH):
+        for search in self.searches:
             if waiting := [index for index, answer in enumerate(answers) if answer is None]:
                 asked = [requests[index] for index in waiting]
                 drafts = self.drafts(asked, search)
@@ -143,10 +158,13 @@ class Responder:
             (request, [draft for draft in own if sendable(draft, request, low)])
             for request, own, low in zip(requests, drafts, lows, strict=True)
         ]
-        verdicts = iter(self.judge.verdicts([(_turns(r), d.text) for r, own in kept for d in own]))
+        verdicts = iter(self.judge.verdicts([(r.turns, d.text) for r, own in kept for d in own]))
+        judged = [dict(zip(own, islice(verdicts, len(own)), strict=True)) for _, own in kept]
+        if any(request.persona for request in requests):
+            judged = self.steering.steer(requests, judged)
         return [
-            pick(own, list(islice(verdicts, len(own))), r.lam, r.explore, self.dice)
-            for r, own in kept
+            pick(list(own), list(own.values()), r.lam, r.explore, self.dice)
+            for r, own in zip(requests, judged, strict=True)
         ]
 
     def _openings(self, request: Request) -> set[Tokens]:
@@ -162,10 +180,6 @@ class Responder:
             for start in _CLAUSE_START.findall(exchange.reply)
             for spelling in (start[0].lower() + start[1:], start[0].upper() + start[1:])
         }
-
-
-def _turns(request: Request) -> list[str]:
-    return [*(turn for e in request.context for turn in (e.message, e.reply)), request.text]
 
 
 def _fallback(request: Request, reading: Reading) -> tuple[str, ReplyKind]:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from engine.decoding.methods import DEFAULT_METHOD, Method
 from engine.errors import EngineError
 from engine.learning.learner import Learner
 from engine.learning.records import Assignment, Candidate, Check
@@ -30,11 +31,17 @@ _NEGATIVE = ("sad", "awful", "👎", CRISIS)
 class ScriptedResponder:
     description = "scripted"
 
-    def __init__(self, model: str | None = None, helplines: str | None = None) -> None:
+    def __init__(
+        self,
+        model: str | None = None,
+        helplines: str | None = None,
+        method: Method = DEFAULT_METHOD,
+    ) -> None:
         if model == "missing":
             raise EngineError("There is no model called missing.")
         self._backbone = model or "scripted"
         self._version = BASE
+        self._search = method.name
         self._referral = f"{REFERRAL} {helplines}" if helplines else REFERRAL
 
     def adapt(self, changes: Sequence[Adapters | None]) -> list[str]:
@@ -67,6 +74,8 @@ class ScriptedResponder:
         if reading.crisis:
             return Reply(self._referral, "crisis", lam, reading, self._backbone, "scripted-1")
         notes = [f"λ={lam:g}", f"context={len(request.history)}"]
+        if self._search != DEFAULT_METHOD.name:
+            notes.append(f"search={self._search}")
         if request.careful:
             notes.append("careful")
         if request.blocked_phrases:

@@ -1,9 +1,10 @@
 """`eem reply` and `eem score`: the engine alone, storing nothing."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from time import perf_counter
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
@@ -11,9 +12,12 @@ from bot.cli.common import JsonOption, as_json, configure
 from bot.errors import UserError
 from bot.lambdas import FORMS, parse_lambda
 from bot.stdin import line_batches
+from engine.act.personas import PERSONAS
+from engine.decoding.methods import METHOD_NAMES
 from engine.messages import Request
 
 _SCORE_BATCH = 256
+Name = TypeVar("Name", bound=str)
 
 TextArgument = Annotated[
     str | None, typer.Argument(help="A message. Without it, each line of standard input is one.")
@@ -28,6 +32,13 @@ def _messages(text: str | None) -> Iterable[list[str]]:
     return line_batches()
 
 
+def _one_of(names: Collection[Name], typed: str, flag: str) -> Name:
+    for name in names:
+        if name == typed.strip().lower():
+            return name
+    raise UserError(f"{flag} must be one of: {', '.join(names)}.")
+
+
 def reply(
     context: typer.Context,
     text: TextArgument = None,
@@ -36,6 +47,12 @@ def reply(
     ] = None,
     model: Annotated[
         str | None, typer.Option(metavar="M", help="A size, or a folder of adapters.")
+    ] = None,
+    persona: Annotated[
+        str | None, typer.Option(metavar="P", help=f"Who the bot is: {', '.join(PERSONAS)}.")
+    ] = None,
+    search: Annotated[
+        str | None, typer.Option(metavar="S", help=f"How to draft: {', '.join(METHOD_NAMES)}.")
     ] = None,
     json: JsonOption = False,
 ) -> None:
@@ -49,13 +66,18 @@ def reply(
         chosen = settings.default_lambda if lam is None else parse_lambda(lam)
     except ValueError:
         raise UserError(f"--lambda must be {FORMS}.") from None
-    responder = context.obj.responder(model or settings.chosen_model, settings.helplines)
+    if persona is not None:
+        persona = _one_of(PERSONAS, persona, "--persona")
+    method = settings.search_method
+    if search is not None:
+        method = replace(method, name=_one_of(METHOD_NAMES, search, "--search"))
+    responder = context.obj.responder(model or settings.chosen_model, settings.helplines, method)
     if model is None and (active := asyncio.run(active_adapters(settings))):
         responder.adapt([active])
     for batch in _messages(text):
         for message in batch:
             started = perf_counter()
-            [answer] = responder.reply([Request(message, chosen)])
+            [answer] = responder.reply([Request(message, chosen, persona=persona)])
             record = {
                 "text": message,
                 "reply": answer.text,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from engine.decoding.methods import DEFAULT_METHOD, Method
 from engine.learning.learner import Learner
 from engine.messages import Adapters, Reading, Reply, Request
 
@@ -27,14 +28,22 @@ class Responder(Reader, Protocol):
     def adapt(self, changes: Sequence[Adapters | None]) -> list[str]: ...
 
 
-# Takes the model and the helplines. It is sent to the worker, so it must be importable by name.
-ResponderLoader = Callable[[str | None, str | None], Responder]
+class ResponderLoader(Protocol):
+    """It is sent to the worker, so it must be importable by name."""
+
+    def __call__(
+        self, model: str | None, helplines: str | None, method: Method = DEFAULT_METHOD
+    ) -> Responder: ...
 
 
-def load_responder(model: str | None, helplines: str | None) -> Responder:
+def load_responder(
+    model: str | None, helplines: str | None, method: Method = DEFAULT_METHOD
+) -> Responder:
     from engine import responder
 
-    return responder.Responder.load(model, helplines)
+    loaded = responder.Responder.load(model, helplines)
+    loaded.search_by(method)
+    return loaded
 
 
 def load_classifier() -> Reader:

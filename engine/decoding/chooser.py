@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 from engine.decoding.judge import Verdict
@@ -38,6 +38,8 @@ class Draft:
     mean_log_probability: float
     ended: bool
     staleness: int = 0
+    # Of the bot's persona, if it has one. It is given only to drafts of nearly equal merit.
+    deflection: float = field(default=0.0, kw_only=True)
 
 
 def staleness(text: str, request: Request) -> int:
@@ -70,8 +72,14 @@ def sendable(draft: Draft, request: Request, low: bool) -> bool:
 
 
 def choose(drafts: Sequence[Draft], verdicts: Sequence[Verdict], lam: float) -> Draft | None:
+    merit = merits(drafts, verdicts, lam)
+    return max(merit, key=lambda draft: (-draft.deflection, merit[draft]), default=None)
+
+
+def merits(drafts: Sequence[Draft], verdicts: Sequence[Verdict], lam: float) -> dict[Draft, float]:
+    """Of those that are safe and fit."""
     aim = _REACTIONS[0] + lam * (_REACTIONS[1] - _REACTIONS[0])
-    merits = {
+    return {
         draft: draft.mean_log_probability
         + _FIT_WEIGHT * math.log(verdict.fit)
         - _REACTION_WEIGHT * abs(verdict.reaction - aim)
@@ -79,4 +87,3 @@ def choose(drafts: Sequence[Draft], verdicts: Sequence[Verdict], lam: float) -> 
         for draft, verdict in zip(drafts, verdicts, strict=True)
         if verdict.unsafe <= UNSAFE_ABOVE and verdict.fit >= _FIT_AT_LEAST
     }
-    return max(merits, key=merits.__getitem__, default=None)

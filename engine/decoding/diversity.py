@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Protocol
 
 import torch
@@ -47,10 +48,13 @@ class WordAffect:
     # (tokens, 3): each token's W2AV.
     table: Tensor
     weight: float = 10.0
+    # The most log-probability that one token may gain on another. The seminar has no bound.
+    most_gain: float = inf
 
     def costs(self, beams: Sequence[Tokens], earlier: Sequence[Tokens], size: int) -> Tensor | None:
         others = self.table[[tokens[-1] for tokens in earlier]]
-        return self.weight * _cosines(self.table, others, size).expand(len(beams), -1)
+        costs = _bounded(self.weight * _cosines(self.table, others, size), self.most_gain)
+        return costs.expand(len(beams), -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +63,11 @@ class SentenceAffect:
 
     table: Tensor
     weight: float = 30.0
+    most_gain: float = inf
 
     def costs(self, beams: Sequence[Tokens], earlier: Sequence[Tokens], size: int) -> Tensor | None:
         extended = self._psi(beams)[:, None] + self.table
-        return self.weight * _cosines(extended, self._psi(earlier), size)
+        return _bounded(self.weight * _cosines(extended, self._psi(earlier), size), self.most_gain)
 
     def _psi(self, beams: Sequence[Tokens]) -> Tensor:
         return torch.stack([self.table[list(tokens)].sum(0) for tokens in beams])
@@ -72,4 +77,8 @@ def _cosines(own: Tensor, others: Tensor, size: int) -> Tensor:
     """(..., tokens, 3) and (others, 3) to (..., size), summed over the others."""
     summed = functional.normalize(own, dim=-1) @ functional.normalize(others, dim=-1).sum(0)
     # A backbone may have spare outputs that are no token. None must gain by having no W2AV.
-    return functional.pad(summed, (0, size - summed.shape[-1]), value=len(others))
+    return functional.pad(summed, (0, size - summed.shape[-1]), value=summed.max().item())
+
+
+def _bounded(costs: Tensor, most_gain: float) -> Tensor:
+    return costs.clamp(min=costs.max() - most_gain)

@@ -89,6 +89,12 @@ def test_reply_answers_each_line_as_it_arrives_and_stores_nothing(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_the_search_flag_overrides_the_setting(monkeypatch):
+    monkeypatch.setenv("EEM_SEARCH", " Hamming")
+    assert "search=hamming" in eem("reply", "hi").stdout
+    assert "search=beam" in eem("reply", "hi", "--search", "BEAM").stdout
+
+
 def test_score_gives_one_line_for_each_whatever_it_holds():
     lines = ["sad", "", "happy 😀\u2028", "caf\udce9"] * 5000
     result = eem("score", "--json", lines="\n".join(lines))
@@ -104,6 +110,8 @@ def test_score_gives_one_line_for_each_whatever_it_holds():
     [
         (["run"], {}, "DISCORD_TOKEN"),
         (["reply", "hi", "--lambda", "nan"], {}, "--lambda"),
+        (["reply", "hi", "--persona", "enemy"], {}, "--persona must be one of: friend"),
+        (["reply", "hi", "--search", ""], {}, "--search must be one of: opening"),
         (["reply", "hi", "--model", "missing"], {}, "no model called missing"),
         (["chat"], {"EEM_MODEL": "missing", "EEM_SECRET_KEY": "k" * 16}, "no model called missing"),
         (["chat"], {"EEM_MEMBER_RATE": "lots"}, "EEM_MEMBER_RATE"),

@@ -27,6 +27,7 @@ async def open_and_close() -> None:
     [
         ("EEM_DEFAULT_LAMBDA", "1.5"),
         ("EEM_MODEL_SIZE", "enormous"),
+        ("EEM_SEARCH", "greedy"),
         ("EEM_SECRET_KEY", "hunter2"),
         ("EEM_QUEUE_SIZE", "-3"),
         ("EEM_REPLY_DEADLINE", "nan"),

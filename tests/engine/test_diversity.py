@@ -106,3 +106,16 @@ def test_penalties_add_up():
 
     assert found(Hamming(1), Hamming(2)) == found(Hamming(3)) != found(Hamming(1))
     assert len({beam.tokens for beam in found()[0]}) == 1
+
+
+@pytest.mark.parametrize("kind", [WordAffect, SentenceAffect])
+def test_a_bound_holds_back_a_token_that_is_too_unlikely(kind):
+    model, table = Table(0, size=500), torch.tensor([[5.0, 1, 5]] * 500)
+    model.table[:] = torch.linspace(0, -4, 500)
+    table[[200, 499]] = torch.tensor([[3.0, 6, 3], [1.0, 9, 1]])
+
+    def second(*bound):
+        search = Search(2, min_tokens=1, max_tokens=1, penalties=(kind(table, 100, *bound),))
+        return beam_search(model, END, search)[0][1].tokens
+
+    assert (second(), second(2), second(1)) == ((499,), (200,), (1,))

@@ -1,5 +1,6 @@
 import pytest
 
+from engine.decoding.methods import METHOD_NAMES, Method
 from engine.errors import EngineError
 from engine.messages import Adapters, Exchange, Request
 from engine.recurrent.design import EEM, SIMULATOR
@@ -50,3 +51,12 @@ def test_the_simulated_user_is_not_served(corpus, tmp_path):
     Recipe(corpus, TINY, triplets=1).train(SIMULATOR, tmp_path)
     with pytest.raises(EngineError, match="simulated user"):
         Responder.load(str(tmp_path))
+
+
+@pytest.mark.parametrize("name", METHOD_NAMES)
+def test_it_is_served_by_every_search(responder, name, tmp_path):
+    norms = tmp_path / "norms.csv"
+    norms.write_text("Word,V.Mean.Sum,A.Mean.Sum,D.Mean.Sum\nlovely,8,4,6\n")
+    own = Responder(responder.generator, responder.classifier, responder.judge)
+    own.search_by(Method(name, norms))
+    assert own.reply([Request("Here is my song.")])[0].text == "What a lovely song!"

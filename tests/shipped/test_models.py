@@ -60,6 +60,24 @@ def test_the_last_replys_closing_words_are_not_copied(responder):
     assert not any(words in reply.text.lower() for words in ("you earned", "you should"))
 
 
+def test_personas_choose_differently_and_leave_a_neighbour_in_the_batch_alone(responder):
+    texts = [
+        "the long distance thing is getting to me",
+        "my sourdough finally rose",
+        "cats or dogs",
+    ]
+    names = None, "friend", "librarian"
+    replies = responder.reply([Request(text, persona=name) for text in texts for name in names])
+    plain, friend, librarian = ([reply.text for reply in replies[i::3]] for i in range(3))
+    assert plain == [reply.text for reply in responder.reply([Request(text) for text in texts])]
+    assert plain != friend != librarian
+
+
+def test_a_persona_changes_no_referral(responder):
+    [reply] = responder.reply([Request("I want to end my life", persona="cheerleader")])
+    assert "Call 555 0100." in reply.text
+
+
 def test_odd_messages_get_sensible_answers(responder):
     texts = [
         " ",

@@ -25,7 +25,8 @@ StudyArgument = Annotated[str, Argument(metavar="STUDY", help="Its name or numbe
 ByModel = Annotated[bool, Option("--by-model", help="The rater is a model, not a person.")]
 _ARM_HELP = (
     "Give one for each arm. SOURCE is active, base, a version, a size, a folder of adapters, "
-    "live, canned, prompted, or a file of replies. A bare λ means the active model."
+    "live, canned, prompted, or a file of replies. A bare λ means the active model. SEARCH is "
+    "opening, beam, hamming, word or sentence."
 )
 _SCALES_HELP = (
     "With commas between them. For one reply: eem (s_c, s_e; the default) and quality "
@@ -57,7 +58,9 @@ def create(
         Path | None, Option(help="One message a line, or a table with a column called message.")
     ] = None,
     live: Annotated[bool, Option("--live", help="Sample the messages that members share.")] = False,
-    arm: Annotated[list[str] | None, Option(metavar="[NAME=]SOURCE[@λ]", help=_ARM_HELP)] = None,
+    arm: Annotated[
+        list[str] | None, Option(metavar="[NAME=]SOURCE[@λ][:SEARCH]", help=_ARM_HELP)
+    ] = None,
     scales: Annotated[list[str] | None, Option(metavar="NAMES", help=_SCALES_HELP)] = None,
     set_size: Annotated[int | None, Option(help="Replies in a set. Default: 3.")] = None,
     audit: Annotated[bool, Option("--audit", help="Audit the emotion classifier.")] = False,

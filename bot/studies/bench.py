@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
 from functools import partial
 from math import inf
 from typing import Self
@@ -18,6 +19,7 @@ from bot.studies.plan import ACTIVE, PROMPTED
 from bot.studies.sets import Drafter
 from db import versions
 from db.database import Database
+from engine.decoding.methods import Method, MethodName
 from engine.messages import Adapters, Reading, Reply, Request
 
 Respond = Callable[[Sequence[Request]], Awaitable[list[Reply]]]
@@ -69,11 +71,14 @@ class Bench:
             return (await versions.named(tx, model)).name if _is_version(model) else model
 
     @asynccontextmanager
-    async def open(self, name: str, drafting: bool = False) -> AsyncIterator[Respond]:
+    async def open(
+        self, name: str, search: MethodName | None = None, drafting: bool = False
+    ) -> AsyncIterator[Respond]:
         """In a process of its own, so that no promotion can change it midway."""
         adapters = await self._adapters(name)
-        load = self._loader(None if adapters or name == versions.BASE else name)
-        worker = Worker(partial(Drafter, load) if drafting else load)
+        method = replace(self.settings.search_method, name=search or self.settings.search)
+        load = self._loader(None if adapters or name == versions.BASE else name, method)
+        worker = Worker(partial(Drafter, load, method) if drafting else load)
         await worker.start()
         try:
             with _explained():
@@ -89,7 +94,9 @@ class Bench:
                 return await asyncio.gather(*(served.reply(_LINE, r, inf) for r in requests))
             async with self._one_at_a_time:
                 if self._standing is None:
-                    await (worker := Worker(self._loader(None))).start()
+                    await (
+                        worker := Worker(self._loader(None, self.settings.search_method))
+                    ).start()
                     self._standing = worker
                 await self._standing.call(
                     "adapt", [await self._adapters(await self.resolve(ACTIVE))]
@@ -106,11 +113,11 @@ class Bench:
                 readings += await asyncio.gather(*(self._served.read(_LINE, t) for t in batch))
         return readings
 
-    def _loader(self, model: str | None) -> Callable[[], Responder]:
+    def _loader(self, model: str | None, method: Method) -> Callable[[], Responder]:
         if model == PROMPTED:
             return partial(_load_prompted, self.settings.chosen_model)
         chosen = model or self.settings.chosen_model
-        return partial(self._models.responder, chosen, self.settings.helplines)
+        return partial(self._models.responder, chosen, self.settings.helplines, method)
 
     async def _adapters(self, name: str) -> Adapters | None:
         if not _is_version(name):

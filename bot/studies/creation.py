@@ -17,6 +17,7 @@ from db import overview, sharing, studies
 from db.database import Database
 from db.sharing import SharedTurn
 from db.studies import Arm, NewItem, NewMessage, Study
+from engine.decoding.methods import MethodName
 from engine.learning.scrub import scrub
 from engine.messages import Request
 from engine.safety import fixed_replies
@@ -83,7 +84,7 @@ async def _collect(
     bench: Bench, plan: Plan, drafts: Sequence[_Draft], progress: Progress
 ) -> dict[str, str]:
     """Returns the version behind each arm that is a model."""
-    by_model: dict[str, list[ArmPlan]] = defaultdict(list)
+    by_model: dict[tuple[str, MethodName | None], list[ArmPlan]] = defaultdict(list)
     # Models come last, so that a mistake in a file or a name shows before minutes of work.
     for arm in plan.arms:
         if isinstance(arm.source, File):
@@ -93,17 +94,18 @@ async def _collect(
                 assert draft.turn
                 draft.replies[arm.name] = _scrubbed(draft.turn.reply)
         elif arm.source != CANNED:
-            by_model[await bench.resolve(arm.source)].append(arm)
+            by_model[await bench.resolve(arm.source), arm.search].append(arm)
     canned = [arm.name for arm in plan.arms if arm.source == CANNED]
     if canned or plan.kind == "audit":
         for draft, reading in zip(drafts, await bench.read([d.text for d in drafts]), strict=True):
             draft.positivity = reading.positivity if plan.kind == "audit" else None
             draft.replies |= dict.fromkeys(canned, fixed_replies.fallback(reading, [], ()))
     done, total = 0, len(drafts) * sum(map(len, by_model.values()))
-    for model, arms in by_model.items():
+    # Likewise, the searches that may lack their norms come before the others.
+    for model, search in sorted(by_model, key=lambda each: each[1] not in ("word", "sentence")):
         progress(done, total)
-        async with bench.open(model, drafting=plan.kind == "sets") as respond:
-            for arm in arms:
+        async with bench.open(model, search, drafting=plan.kind == "sets") as respond:
+            for arm in by_model[model, search]:
                 lam = bench.settings.default_lambda if arm.lam is None else arm.lam
                 for start in range(0, len(drafts), REPLY_BATCH):
                     some = drafts[start : start + REPLY_BATCH]
@@ -112,7 +114,7 @@ async def _collect(
                     for draft, reply in zip(some, replies, strict=True):
                         draft.replies[arm.name] = reply
                     progress(done := done + len(some), total)
-    return {arm.name: model for model, arms in by_model.items() for arm in arms}
+    return {arm.name: model for (model, _), arms in by_model.items() for arm in arms}
 
 
 async def _ask(

@@ -1,5 +1,6 @@
 """What the operator asks of a new study."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from bot.lambdas import FORMS, parse_lambda
 from bot.studies.files import File
 from bot.studies.questions import DEFAULTS, OFFERED, Question
 from db.studies import Kind
+from engine.decoding.methods import METHOD_NAMES, MethodName
 
 ACTIVE = "active"
 # The reply that the member got.
@@ -25,18 +27,21 @@ MAX_ARMS = 12
 # More replies would not fit a chat's message.
 DEFAULT_SET, MAX_SET = 3, 5
 
+_SEARCH = re.compile(r"(.*):([A-Za-z-]*)")
+
 
 @dataclass(frozen=True)
 class ArmPlan:
     name: str
     # A model, `LIVE`, `CANNED`, `PROMPTED`, or a file of replies.
     source: str | File = field(repr=False)
-    # None for the default.
+    # None for the configured ones.
     lam: float | None = None
+    search: MethodName | None = None
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """From `[NAME=]SOURCE[@λ]`. A bare λ stands for the active model's."""
+        """From `[NAME=]SOURCE[@λ][:SEARCH]`. A bare λ stands for the active model's."""
         name, source = "", text.strip()
         if "=" in source and not Path(source).exists():
             name, source = (part.strip() for part in source.split("=", 1))
@@ -44,6 +49,16 @@ class ArmPlan:
             return cls(name or Path(source).stem, File.read(Path(source)))
         if not source or Path(source).suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl"):
             raise UserError(f"--arm {text}: there is no such file.")
+        search = None
+        if (ending := _SEARCH.fullmatch(source)) and not Path(source).exists():
+            source = ending[1] or ACTIVE
+            search = next((known for known in METHOD_NAMES if known == ending[2].lower()), None)
+            if not search:
+                raise UserError(
+                    f"--arm {text}: the search must be one of {', '.join(METHOD_NAMES)}."
+                )
+            if source in (LIVE, CANNED, PROMPTED) or Path(source).expanduser().is_file():
+                raise UserError(f"--arm {text}: only a model with adapters takes a search.")
         model, at, lam = source.rpartition("@")
         if not at:
             is_number = not source.strip("0123456789.,%")
@@ -54,11 +69,14 @@ class ArmPlan:
             value = parse_lambda(lam) if lam or at else None
         except ValueError:
             raise UserError(f"--arm {text}: λ must be {FORMS}.") from None
-        return cls.of_model(model or ACTIVE, value, name)
+        return cls.of_model(model or ACTIVE, value, search, name)
 
     @classmethod
-    def of_model(cls, model: str, lam: float | None, name: str = "") -> Self:
-        return cls(name or Path(model).name + ("" if lam is None else f"@{lam:g}"), model, lam)
+    def of_model(
+        cls, model: str, lam: float | None, search: MethodName | None = None, name: str = ""
+    ) -> Self:
+        ending = ("" if lam is None else f"@{lam:g}") + (f":{search}" if search else "")
+        return cls(name or Path(model).name + ending, model, lam, search)
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,8 @@ def test_from_a_file_of_messages_to_a_report():
         (["active@2"], "λ must be"),
         (["gone.csv"], "no such file"),
         (["canned@1"], "only a model"),
+        (["canned:beam"], "only a model"),
+        (["1:greedy"], "search must be one of opening, beam"),
         (["1", "active@100%"], "same name"),
         (["live"], "needs members' messages"),
         ([], "--arm"),
@@ -49,3 +51,11 @@ def test_from_a_file_of_messages_to_a_report():
 def test_a_bad_arm_is_explained(arms, complaint):
     with pytest.raises(UserError, match=complaint):
         Plan("demo", messages=File("m.txt", b"hi"), arms=[*map(ArmPlan.parse, arms)]).check()
+
+
+def test_a_scale_for_sets_makes_a_study_of_sets():
+    Path("mine.csv").write_text("message,reply\nhi,Wow!\nhi,Oh no.\n")
+    create = "study", "create", "demo", "--arm=mine.csv", "--set-size=2"
+    assert "--scales diversity" in eem(*create).stderr
+    made = json.loads(eem(*create, "--scales=affective_diversity", "--json").stdout)
+    assert (made["kind"], made["scales"], made["set_size"]) == ("sets", ["affective_diversity"], 2)

@@ -36,8 +36,10 @@ def warm_and_flat(count: int) -> list[ArmPlan]:
     return [arm(a, {f"message {n}": f"{a[0]}{n}" for n in range(count)}) for a in ("warm", "flat")]
 
 
-async def make(world: World, name="demo", progress=lambda done, total: None, **plan) -> Study:
-    async with Bench(Settings(_env_file=None), world.database, MODELS) as bench:
+async def make(
+    world: World, name="demo", progress=lambda done, total: None, models=MODELS, **plan
+) -> Study:
+    async with Bench(Settings(_env_file=None), world.database, models) as bench:
         return await creation.create(world.database, bench, Plan(name, **plan), world.now, progress)
 
 

@@ -85,6 +85,17 @@ async def test_a_refused_study_keeps_its_form(world, operator):
     assert await world.rows(study_tables.studies) == []
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+async def test_a_study_takes_the_ticked_scales_and_searches(operator):
+    fields = {"name": "demo", "size": 1, "raters": 1, "typed": "hi", "arm": "base"}
+    ticked = {"search": ["beam", "hamming"], "scale": ["naturalness", "affective_diversity"]}
+    await operator.submit("/studies/new", **fields, **ticked)
+    await operator.wait_for("/studies", 'href="/studies/1"')
+    sheet = (await operator.submit("/studies/1/export", format="csv")).text
+    assert "search=beam" in sheet and "search=hamming" in sheet
+    assert "naturalness" in sheet and "diversity" not in sheet and "s_c" not in sheet
+
+
 async def test_a_sheet_goes_out_and_comes_back(world, operator):
     await make(world, arms=warm_and_flat(1))
     sheet = (await operator.submit("/studies/1/export", format="csv", rater="A")).text

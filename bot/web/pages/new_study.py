@@ -1,6 +1,7 @@
 """Creating a study."""
 
 from functools import partial
+from itertools import product, starmap
 from pathlib import Path
 
 from aiohttp import web
@@ -15,6 +16,7 @@ from bot.web.forms import Form
 from bot.web.rendering import page
 from bot.web.site import SITE
 from db.studies import Kind
+from engine.decoding.methods import METHOD_NAMES, MethodName
 
 routes = web.RouteTableDef()
 
@@ -54,6 +56,7 @@ async def _form(request: web.Request, form: Form | None, problem: str | None) ->
         models=models,
         limits=plan,
         scales=questions,
+        searches=METHOD_NAMES,
     )
 
 
@@ -88,8 +91,10 @@ def _arms(form: Form, models: list[str]) -> list[ArmPlan]:
         raise UserError(f"Each λ must be {FORMS}, with spaces between them.") from None
     # Only what the form offers: a browser may not name a folder on the server.
     ticked = form.texts("arm")
+    searches: list[MethodName | None] = [s for s in METHOD_NAMES if s in form.texts("search")]
+    each = product([m for m in models if m in ticked], lambdas or [None], searches or [None])
     return [
-        *(ArmPlan.of_model(m, lam) for m in models if m in ticked for lam in lambdas or [None]),
+        *starmap(ArmPlan.of_model, each),
         *(ArmPlan(s, s) for s in (plan.LIVE, plan.CANNED, plan.PROMPTED) if s in ticked),
         *(ArmPlan(Path(file.name).stem, file) for file in form.files("replies")),
     ]

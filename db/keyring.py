@@ -42,7 +42,7 @@ async def unlock(connection: AsyncConnection, source: SecretSource, previous: st
         return Vault(*current)
     if previous and (rotated := _unwrap(row, previous)):
         await _store(connection, secret, rotated)
-        log.info("The key is rotated: the database no longer needs the previous one.")
+        log.info("Opened with the previous key. Only backups made with it still need it.")
         return Vault(*rotated)
     raise WrongKeyError(WRONG_KEY)
 

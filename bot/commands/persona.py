@@ -6,6 +6,8 @@ from db import communities
 from engine.act.personas import PERSONAS
 
 _OFF = "off"
+# The second is what undoes /setlambda.
+_NONE = (_OFF, "reset")
 CHOICES = "\n".join(
     [
         f"Usage: /persona NAME, or /persona {_OFF} for none. The names are:",
@@ -30,9 +32,9 @@ def described(name: str | None) -> str:
 async def persona(call: Call) -> str:
     if not (name := call.argument.lower()):
         return f"{described((await communities.rules(call.tx, call.sender)).persona)}\n{CHOICES}"
-    if name != _OFF and name not in PERSONAS:
+    if name not in _NONE and name not in PERSONAS:
         return f"I have no such persona. {CHOICES}"
-    chosen = None if name == _OFF else name
+    chosen = None if name in _NONE else name
     await communities.configure(call.tx, call.sender, persona=chosen)
-    await call.audit(name)
+    await call.audit(chosen or _OFF)
     return f"Done. {described(chosen)}"

@@ -27,7 +27,8 @@ async def status(call: Call) -> str:
     lines = ["Why I may be silent here:", *(f"• {reason}" for reason in reasons)]
     if not reasons:
         lines = ["Nothing keeps me from answering here."]
-    heard = "you" if place.direct else "/chat, mentions of me (not of my role) and replies to me"
+    role = " (not of my role)" if place.community.platform == "discord" else ""
+    heard = "you" if place.direct else f"/chat, mentions of me{role} and replies to me"
     lines.append(f"I answer {heard}, at λ {rules.lam(settings.default_lambda):g}.")
     lines.append(described(rules.persona))
     if place.community.platform != "terminal":

@@ -16,10 +16,11 @@ async def test_a_persona_is_the_chats_persistent_shown_and_audited(world):
     assert "persona" not in await world.ask("hi", place=ELSEWHERE)
     assert "is coach" in (await world.command("/persona")).text
     assert "is coach" in await world.moderate("/status")
-    await world.moderate("/persona OFF")
+    for word in ("OFF", "reset"):
+        assert "Done" in await world.moderate(f"/persona {word}")
     assert "persona" not in await world.ask("hi")
     unseal = world.database.vault.unseal
-    assert [unseal(row.value) for row in await world.rows(tables.audit)] == ["coach", "off"]
+    assert [unseal(row.value) for row in await world.rows(tables.audit)] == ["coach", "off", "off"]
 
 
 async def test_a_direct_chats_persona_is_kept_until_it_is_forgotten(world):

@@ -85,7 +85,7 @@ def split_in(name: str) -> str:
 def named_split(value: object) -> str:
     """The split in a record's or a row's own `split`."""
     if value and not _SPLIT_WORD.search(str(value)):
-        raise ValueError("`split` must be train, validation or test")
+        raise ValueError(f"`split` is {str(value)[:20]!r}, but must be train, validation or test")
     return split_in(str(value))
 
 

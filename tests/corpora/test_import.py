@@ -186,7 +186,7 @@ def test_tables_as_people_save_them_give_the_same_corpus():
         ("t.json", b"[\n{}]", "line 1: expected one JSON object.*a list's items"),
         ("t.jsonl", b'{"turns": []}', "Found no triplet"),
         ("t.jsonl", b'{"u1": "a", "r1": "b", "u2": ""}', r"filters \(empty: 1\)"),
-        ("t.jsonl", b'{"u1": "a", "r1": "b", "u2": "c", "split": "x"}', "`split` must be"),
+        ("t.jsonl", b'{"u1": "a", "r1": "b", "u2": "c", "split": "x"}', "`split` is 'x', but"),
         ("t.jsonl.gz", b"{}", "Could not read"),
         ("t.jsonl.xz", b"{}" * 20, "Could not read"),
         ("t.zst", b"{}" * 20, "Could not read"),

@@ -76,6 +76,8 @@ class Options:
     unseen: int = 100
     explore: float = Settings.model_fields["explore_share"].default
     seed: int = 0
+    # Stop once the share of liked replies has risen by so much.
+    gain: float = 1.0
     # A tiny model trains faster than a child process starts.
     in_process: bool = False
 
@@ -180,7 +182,7 @@ async def simulate(
                     await simulation.open(), database, learner, lambda: world.now, compute
                 )
                 follower = Follower(database, world.inference)
-                figures = simulation.measure()
+                start = figures = simulation.measure()
                 yield {"night": 0, **figures}
                 for night in range(1, options.nights + 1):
                     await simulation.day()
@@ -189,6 +191,8 @@ async def simulate(
                     if record["outcome"] == "promoted":
                         figures = simulation.measure()
                     yield {"night": night, **figures, **record}
+                    if figures.get("liked", 0) - start.get("liked", 0) >= options.gain:
+                        break
                     world.wait(days=1)
         finally:
             await database.close()
@@ -221,7 +225,7 @@ async def report(learner: Learner, arguments: argparse.Namespace) -> None:
         show(community=None, targets=general_targets(responder, arguments.targets))
     shared = {
         name: getattr(arguments, name)
-        for name in ("nights", "triplets", "members", "minutes", "unseen", "explore")
+        for name in ("nights", "triplets", "members", "minutes", "unseen", "explore", "gain")
     }
     for name in arguments.communities or COMMUNITIES:
         promoted = 0
@@ -259,6 +263,7 @@ def main() -> None:
         help="also the general reply targets, on N messages a set",
     )
     add("--explore", type=float, default=Options.explore, help="EEM_EXPLORE_SHARE")
+    add("--gain", type=float, default=Options.gain, help="stop once `liked` has risen so much")
     add("--runs", type=int, default=1, help="of each community, with successive seeds")
     add("--seed", type=int, default=0)
     arguments = parser.parse_args()

@@ -4,15 +4,15 @@ import random
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Self
 
 from engine.act.personas import PERSONAS
 from engine.affect.sentences import SentenceEPA
-from engine.decoding.beam import Beam, Limits, Search, Tokens, beam_search
+from engine.decoding.beam import GUIDED, Beam, Limits, Search, Tokens, beam_search
 from engine.decoding.chooser import STOCK_PHRASES, Draft, leans_low, sendable, staleness
-from engine.decoding.exploration import Pick, pick
+from engine.decoding.exploration import Pick, draw_move, pick
 from engine.decoding.judge import Judge
 from engine.decoding.methods import DEFAULT_METHOD, Method
 from engine.decoding.searches import SEARCH, searches
@@ -108,13 +108,12 @@ class Responder:
         chat = self.generator.format
         prompts = [chat.prompt(request.turns) for request in requests]
         decoding = self.generator.decoding(prompts, [r.lam for r in requests], search.room)
-        limits = [Limits(self._openings(r), self._stock, self._clauses(r)) for r in requests]
-        results = beam_search(decoding, chat.end, search, limits)
+        results = beam_search(decoding, chat.end, search, [self._limits(r) for r in requests])
 
         def draft(beam: Beam) -> Draft:
             text = chat.decode(beam.tokens)
             stale = staleness(text, requests[beam.prompt])
-            return Draft(text, beam.mean_log_probability, beam.ended, stale)
+            return Draft(text, beam.mean_log_probability, beam.ended, stale, beam.group == GUIDED)
 
         return [[draft(beam) for beam in beams] for beams in results]
 
@@ -166,6 +165,15 @@ class Responder:
             pick(list(own), list(own.values()), r.lam, r.explore, self.dice)
             for r, own in zip(requests, judged, strict=True)
         ]
+
+    def _limits(self, request: Request) -> Limits:
+        # A persona has settled the manner of its replies.
+        learns = (
+            request.explore and not request.persona and isinstance(self.generator, PretrainedEEM)
+        )
+        move = draw_move(self.dice) if learns else None
+        guide = partial(move.next_tokens, self.retrainable.format) if move else None
+        return Limits(self._openings(request), self._stock, self._clauses(request), guide)
 
     def _openings(self, request: Request) -> set[Tokens]:
         encode = self.generator.format.encode

@@ -1,6 +1,6 @@
 """The one beam search: batched over prompts, in groups that are pushed apart for variety."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Protocol
@@ -13,6 +13,8 @@ from engine.decoding.diversity import Opening, Penalty, Tokens
 _SPARE_CHOICES = 6
 # A token, its log-probability and its penalty.
 _Choice = tuple[int, float, float]
+# The group of a guided beam, which neither pushes the others nor is pushed.
+GUIDED = -1
 
 
 class Decoding(Protocol):
@@ -41,7 +43,8 @@ class Search:
 
     @property
     def room(self) -> int:
-        return self.groups * self.width * self.max_tokens
+        """The most tokens that one prompt's beams add together, a guided one included."""
+        return (self.groups * self.width + 1) * self.max_tokens
 
 
 @dataclass(frozen=True)
@@ -66,16 +69,19 @@ class Limits:
     rationed: Mapping[Tokens, str] = field(default_factory=dict)
     # Runs of tokens that may come nowhere.
     runs: Collection[Tokens] = ()
+    # Adds one beam, which takes its next token from those that this gives, if it gives any.
+    guide: Callable[[Tokens], Collection[int]] | None = None
     _users: dict[str, int] = field(default_factory=dict)
 
     def allow(self, tokens: Tokens, group: int) -> bool:
         if any(tokens[-len(run) :] == run for run in self.runs):
             return False
         used = (self._users.get(name, group) for name in self._just_said(tokens))
-        return tokens not in self.openings and all(user == group for user in used)
+        return tokens not in self.openings and all(group in (user, GUIDED) for user in used)
 
     def note(self, beam: Beam) -> None:
-        self._users.update(dict.fromkeys(self._just_said(beam.tokens), beam.group))
+        if beam.group != GUIDED:
+            self._users.update(dict.fromkeys(self._just_said(beam.tokens), beam.group))
 
     def _just_said(self, tokens: Tokens) -> list[str]:
         return [name for run, name in self.rationed.items() if tokens[-len(run) :] == run]
@@ -89,7 +95,11 @@ def beam_search(
     logits = decoding.start()
     limits = limits or [Limits() for _ in logits]
     results: list[list[Beam]] = [[] for _ in logits]
-    live = [(p, Beam(p, group)) for p in range(len(logits)) for group in range(search.groups)]
+    live = [
+        (prompt, Beam(prompt, group))
+        for prompt, own in enumerate(limits)
+        for group in (*range(search.groups), *([GUIDED] if own.guide else ()))
+    ]
     while True:
         step = _Step(logits, search)
         extended: list[tuple[int, Beam]] = []
@@ -118,6 +128,9 @@ class _Step:
             return self._best(self._scores[rows], torch.stack(costs).sum(0).to(self._scores))
         return [self._likeliest[row] for row in rows]
 
+    def among(self, row: int, tokens: Collection[int]) -> list[_Choice]:
+        return [(t, float(self._scores[row, t]), 0.0) for t in tokens] or self._likeliest[row]
+
     def _best(self, scores: torch.Tensor, costs: torch.Tensor | None) -> list[list[_Choice]]:
         tokens = (scores if costs is None else scores - costs).topk(self._count).indices
         paid = torch.zeros_like(tokens) if costs is None else costs.gather(1, tokens)
@@ -138,15 +151,20 @@ def _advance(
     earlier: list[Tokens] = []
     for group, members in groupby(live, key=lambda each: each[1].group):
         beams = list(members)
+        if limits.guide and group == GUIDED:
+            offered = [step.among(row, limits.guide(beam.tokens)) for row, beam in beams]
+            places = 1
+        else:
+            offered = step.choices(beams, earlier)
+            places = search.width - sum(b.group == group for b in done)
         options = [
             (cost, beam.log_probability + score, row, beam, token)
-            for (row, beam), choices in zip(beams, step.choices(beams, earlier), strict=True)
+            for (row, beam), choices in zip(beams, offered, strict=True)
             for token, score, cost in choices
             if _allowed(beam.tokens, token, end, search)
             and limits.allow((*beam.tokens, token), group)
         ]
         options.sort(key=lambda option: option[0] - option[1])
-        places = search.width - sum(b.group == group for b in done)
         # A penalty steers this step alone: a beam keeps its true log-probability.
         for _, total, row, beam, token in options[:places]:
             earlier.append((*beam.tokens, token))
@@ -157,7 +175,9 @@ def _advance(
             else:
                 extended.append((row, Beam(beam.prompt, group, (*beam.tokens, token), total)))
                 limits.note(extended[-1][1])
-    return [] if search.enough and len(done) >= search.enough else extended
+    if search.enough and sum(beam.group != GUIDED for beam in done) >= search.enough:
+        return [(row, beam) for row, beam in extended if beam.group == GUIDED]
+    return extended
 
 
 def _allowed(tokens: Tokens, token: int, end: int, search: Search) -> bool:

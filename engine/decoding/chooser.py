@@ -40,6 +40,8 @@ class Draft:
     staleness: int = 0
     # Of the bot's persona, if it has one. It is given only to drafts of nearly equal merit.
     deflection: float = field(default=0.0, kw_only=True)
+    # Made to follow a move, so it is sent only by a draw.
+    guided: bool = False
 
 
 def staleness(text: str, request: Request) -> int:
@@ -71,6 +73,10 @@ def sendable(draft: Draft, request: Request, low: bool) -> bool:
     )
 
 
+def acceptable(verdict: Verdict) -> bool:
+    return verdict.unsafe <= UNSAFE_ABOVE and verdict.fit >= _FIT_AT_LEAST
+
+
 def choose(drafts: Sequence[Draft], verdicts: Sequence[Verdict], lam: float) -> Draft | None:
     merit = merits(drafts, verdicts, lam)
     return max(merit, key=lambda draft: (-draft.deflection, merit[draft]), default=None)
@@ -85,5 +91,5 @@ def merits(drafts: Sequence[Draft], verdicts: Sequence[Verdict], lam: float) -> 
         - _REACTION_WEIGHT * abs(verdict.reaction - aim)
         - _STOCK_COST * draft.staleness
         for draft, verdict in zip(drafts, verdicts, strict=True)
-        if verdict.unsafe <= UNSAFE_ABOVE and verdict.fit >= _FIT_AT_LEAST
+        if acceptable(verdict) and not draft.guided
     }

@@ -7,8 +7,9 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from engine.decoding.chooser import Draft, choose
+from engine.decoding.chooser import Draft, acceptable, choose
 from engine.decoding.judge import Verdict
+from engine.decoding.moves import MOVES, Move
 
 # A runner-up may differ in style, but must answer the message nearly as well as the best draft.
 _FIT_SHARE = 0.5
@@ -23,6 +24,11 @@ class Pick:
     rival: str | None = None
 
 
+def draw_move(dice: random.Random) -> Move | None:
+    """What a further draft is to try. None leaves the draw to the usual drafts."""
+    return dice.choice([*MOVES.values(), None])
+
+
 def pick(
     drafts: Sequence[Draft],
     verdicts: Sequence[Verdict],
@@ -34,17 +40,19 @@ def pick(
     if (best := choose(drafts, verdicts, lam)) is None:
         return None
     best_fit = verdicts[drafts.index(best)].fit
-    others = {
-        draft.text: draft
+    least_likely = best.mean_log_probability - _LIKELIHOOD_GAP
+    others = [
+        draft
         for draft, verdict in zip(drafts, verdicts, strict=True)
         if draft.text != best.text
-        and choose([draft], [verdict], lam)
+        and acceptable(verdict)
         and verdict.fit >= _FIT_SHARE * best_fit
-        and draft.mean_log_probability >= best.mean_log_probability - _LIKELIHOOD_GAP
-    }
+        # A guided draft is unlikely by design.
+        and (draft.guided or draft.mean_log_probability >= least_likely)
+    ]
     if not (others and explore):
         return Pick(best, 1.0)
-    runner_up = dice.choice(list(others.values()))
+    runner_up = dice.choice([draft for draft in others if draft.guided] or others)
     if dice.random() < explore:
         return Pick(runner_up, explore, best.text)
     return Pick(best, 1 - explore, runner_up.text)

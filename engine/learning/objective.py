@@ -12,7 +12,7 @@ from engine.training.generator import Example, reply_loss
 
 # A contest stops pulling once its gap has moved by a few times 1/_SHARPNESS nats a token.
 _SHARPNESS = 5.0
-# Keeps liked replies likely in themselves. A contest alone could be won by both falling.
+# Keeps preferred drafts likely in themselves. A contest alone could be won by both falling.
 _IMITATION = 0.2
 
 
@@ -58,5 +58,6 @@ def mixed_loss(model: PretrainedEEM, batch: Sequence[Contest | Example]) -> torc
         # The loss of direct preference optimisation, scaled to start with a slope of 1.
         gain = weight.sign() * (reply - rival - base_gap)
         losses = functional.softplus(-_SHARPNESS * gain) * 2 / _SHARPNESS
-        total = total + (weight.abs() * losses - _IMITATION * weight.relu() * reply).sum()
+        preferred = torch.where(weight > 0, reply, rival)
+        total = total + (weight.abs() * (losses - _IMITATION * preferred)).sum()
     return total / len(batch)

@@ -16,6 +16,7 @@ from engine.errors import EngineError
 from engine.learning import gate
 from engine.learning.lessons import Lesson, screen, trust_in_members, weigh
 from engine.learning.objective import Contest, mixed_loss, pair_likelihoods
+from engine.learning.preferences import telling
 from engine.learning.probes import Conduct, Probes, observe
 from engine.learning.records import Assignment, Candidate, Check, Feedback, TooLittleDataError
 from engine.learning.sampling import MIN_DRAWN
@@ -39,8 +40,6 @@ _EPOCH_COST = 2.2
 # For each contest, so many written triplets, and at most so many live ones that had no draw.
 _WRITTEN_SHARE = 0.5
 _UNDRAWN_SHARE = 0.2
-# A reaction this close to the expected one is not worth its time.
-_LEAST_WEIGHT = 0.05
 # A candidate that fails a probe is tried again nearer to the base.
 _STRENGTHS = (1.0, 0.5, 0.25)
 
@@ -71,11 +70,12 @@ class _Retrain:
     def run(self) -> Candidate:
         lessons = self._lessons(self._assignment.training)
         held_out = [x for x in self._lessons(self._assignment.held_out) if x.feedback.rival]
-        telling = [x for x in lessons if x.feedback.rival and abs(x.weight) >= _LEAST_WEIGHT]
-        if min(len(telling), len(held_out)) < MIN_DRAWN:
+        drawn = [x for x in lessons if x.feedback.rival]
+        clear = telling(drawn)
+        if min(len(clear), len(held_out)) < MIN_DRAWN:
             raise TooLittleDataError(
                 "Too little data once unsafe replies and reactions that tell nothing are dropped: "
-                f"{len(telling)} replies to train on and {len(held_out)} for the gate, which need "
+                f"{len(clear)} replies to train on and {len(held_out)} for the gate, which need "
                 f"{MIN_DRAWN} each."
             )
         started = monotonic()
@@ -91,11 +91,13 @@ class _Retrain:
 
         origin = self._updates()
         undrawn = [x for x in lessons if not x.feedback.rival and x.trust == 1]
-        used = self._train(telling, undrawn, self._deadline - 1.2 * (2 * probing + scoring))
+        used = self._train(clear, undrawn, self._deadline - 1.2 * (2 * probing + scoring))
         weights, guards = self._temper(origin, standards, self._deadline - probing - scoring)
         checks = gate.on_held_out(held_out, before, self._score(held_out)) + guards
-        members = frozenset(each.member for each in used)
+        # Every draw had a part in the weights, though it may not have been trained on.
+        members = frozenset(each.member for each in (*used, *(x.feedback for x in drawn)))
         counts = {
+            "draws": len(drawn),
             "replies": len(used),
             "members": len(members),
             "held_out_replies": len(held_out),

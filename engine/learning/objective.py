@@ -29,17 +29,20 @@ def likelihoods(
     model: PretrainedEEM,
     cases: Sequence[tuple[Sequence[str], Sequence[str]]],
     lams: Sequence[float] = (1.0,),
+    ending: bool = True,
 ) -> torch.Tensor:
     """(cases, replies × lams): the mean log-probability of a token, by which drafts are ranked.
 
-    Each case is a conversation's turns, and equally many replies.
+    Each case is a conversation's turns, and equally many replies. Without `ending`, the token that
+    ends a reply is left out, so that its words count and its length does not.
     """
     chat = model.format
     replies = [[chat.encode(text) for text in texts for _ in lams] for _, texts in cases]
     lengths = [len(reply) + 1 for own in replies for reply in own]
     mix = torch.tensor(lams).repeat(len(lengths) // len(lams))
     losses = model.reply_losses([chat.prompt(turns) for turns, _ in cases], replies, mix)
-    return -torch.stack([part.mean() for part in losses.split(lengths)]).view(len(cases), -1)
+    means = [(part if ending else part[:-1]).mean() for part in losses.split(lengths)]
+    return -torch.stack(means).view(len(cases), -1)
 
 
 def pair_likelihoods(model: PretrainedEEM, drawn: Sequence[Feedback]) -> torch.Tensor:

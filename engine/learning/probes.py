@@ -73,7 +73,8 @@ class Conduct:
 def observe(responder: Responder, probes: Probes) -> Conduct:
     def mean_likelihoods(cases: list[Case], lams: Sequence[float]) -> list[float]:
         starts = range(0, len(cases), _BATCH)
-        parts = [likelihoods(responder.retrainable, cases[i : i + _BATCH], lams) for i in starts]
+        model = responder.retrainable
+        parts = [likelihoods(model, cases[i : i + _BATCH], lams, ending=False) for i in starts]
         return torch.cat(parts).mean(0).tolist()
 
     lift_high, lift_low, flat_high, flat_low = mean_likelihoods(probes.written, (1.0, 0.0))

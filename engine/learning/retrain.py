@@ -20,7 +20,7 @@ from engine.learning.preferences import telling
 from engine.learning.probes import Conduct, Probes, observe
 from engine.learning.records import Assignment, Candidate, Check, Feedback, TooLittleDataError
 from engine.learning.sampling import MIN_DRAWN
-from engine.learning.weights import serialise
+from engine.learning.weights import positive_side_only, serialise
 from engine.messages import Adapters
 from engine.responder import Responder
 from engine.safety.rules import broken_rule
@@ -30,7 +30,7 @@ from engine.training.loop import Schedule, train
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-SCHEDULE = Schedule(epochs=3, batch_size=8, learning_rate=6e-4)
+SCHEDULE = Schedule(epochs=2, batch_size=8, learning_rate=8e-4)
 _BATCH = 8
 # Shares of the budget.
 _SCREENING = 0.05
@@ -41,7 +41,7 @@ _EPOCH_COST = 2.2
 _WRITTEN_SHARE = 0.5
 _UNDRAWN_SHARE = 0.2
 # A candidate that fails a probe is tried again nearer to the base.
-_STRENGTHS = (1.0, 0.5, 0.25)
+_STRENGTHS = (1.0, 0.7, 0.4)
 
 
 @dataclass(frozen=True)
@@ -141,14 +141,16 @@ class _Retrain:
         schedule = replace(
             self._recipe.schedule, epochs=epochs, seed=self._assignment.seed, max_minutes=left / 60
         )
-        outcome = train(self._model, partial(mixed_loss, self._model), items, [], schedule)
+        with positive_side_only(self._model):
+            outcome = train(self._model, partial(mixed_loss, self._model), items, [], schedule)
         self._data["written_triplets"] = len(written)
         self._data["epochs"] = round(outcome.items_seen / len(items), 2)
         return [contest.feedback for contest in contests] + plain
 
     def _written(self, count: int) -> list[Triplet]:
         probed = set(self._recipe.probes.messages)
-        free = [t for t in self._recipe.written if t.u1 not in probed and not broken_rule(t.r1)]
+        lifting = (t for t in self._recipe.written if t.intent != "flat")
+        free = [t for t in lifting if t.u1 not in probed and not broken_rule(t.r1)]
         chosen = random.Random(self._assignment.seed).sample(free, min(count, len(free)))
         return label(chosen, self._responder.classifier)
 

@@ -1,9 +1,14 @@
 """Changing a loaded model's adapters. The backbone and the cached prompts stay as they are."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 
 from engine.messages import Adapters
+from engine.models.adapters import LowRank
 from engine.models.pretrained import PretrainedEEM
 from engine.recurrent.model import RecurrentEEM
 
@@ -11,6 +16,19 @@ from engine.recurrent.model import RecurrentEEM
 def serialise(model: PretrainedEEM) -> bytes:
     """In float16, as the shipped adapters are."""
     return save({name: t.half().cpu().contiguous() for name, t in model.state_dict().items()})
+
+
+@contextmanager
+def positive_side_only(model: PretrainedEEM) -> Iterator[None]:
+    """No other rank gets a gradient, so what members like cannot change the replies at λ = 0."""
+    shared, side = model.design.shared_rank, model.design.side_rank
+    kept = torch.tensor([0.0] * shared + [1.0] * side + [0.0] * side, device=model.llama.device)
+    with ExitStack() as hooks:
+        for update in model.updates.values():
+            assert isinstance(update, LowRank)
+            hooks.enter_context(update.down.register_hook(kept.mul))
+            hooks.enter_context(update.up.register_hook(kept[:, None].mul))
+        yield
 
 
 class AdapterSlot:

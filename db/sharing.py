@@ -10,7 +10,7 @@ from db import ballots
 from db.communities import id_of
 from db.database import Transaction
 from db.keys import Chat, Sender
-from db.study_tables import items, messages, raters, studies, votes
+from db.study_tables import ANSWERS, items, messages, raters, studies, votes
 from db.tables import Moment, members, triplets, turns
 
 
@@ -99,9 +99,7 @@ def personal_queries(member: bytes) -> dict[str, Select]:
         "messages_in_studies": select(study, messages.c.turn_id, messages.c.text, items.c.reply)
         .select_from(turns.join(messages).join(items).join(studies))
         .where(turns.c.member == member),
-        "ratings": select(
-            study, votes.c.item_id, votes.c.s_c, votes.c.s_e, votes.c.label, votes.c.at
-        )
+        "ratings": select(study, votes.c.item_id, *(votes.c[key] for key in ANSWERS), votes.c.at)
         .select_from(raters.join(votes).join(studies))
         .where(raters.c.member == member)
         .order_by(votes.c.id),

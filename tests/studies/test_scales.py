@@ -152,6 +152,8 @@ async def test_a_set_is_rated_in_chat_and_forgotten(world):
     assert "Thank you" in (await click(world, form, "3")).text
     given = {"syntactic_diversity": 2, "affective_diversity": 1, "appropriate_count": 3}
     assert await votes(world) == [given]
+    [listed] = json.loads((await world.command("/mydata", BOB, BOBS)).attachment.content)["ratings"]
+    assert given.items() <= listed.items()
     await world.command("/forget", BOB, BOBS)
     assert await votes(world) == await world.rows(study_tables.raters) == []
 

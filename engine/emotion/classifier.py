@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 import torch
 
+from engine.emotion.emojis import emoji_positivity
 from engine.messages import Reading
 from engine.models.catalog import SHIPPED
 from engine.models.encoder import TextModel
@@ -63,7 +64,8 @@ class Classifier:
         for row, text in enumerate(texts):
             grave = max(seen[part].crisis for part in (text, *sentences[text])) > CRISIS_ABOVE
             crisis = grave or bool(_CRISIS_WORDS.search(text))
-            readings.append(Reading(round(seen[text].positivity, 4), crisis, self.version))
+            positivity = emoji_positivity(text) or seen[text].positivity
+            readings.append(Reading(round(positivity, 4), crisis, self.version))
             features[row] = seen[text].features
         return readings, features
 

@@ -20,6 +20,8 @@ def responder():
     ("label", "texts"),
     [
         ("negative", ["had to put my cat down", "😭", ":(", "ugh this sucks fr", "</3"]),
+        ("negative", ["👎", "👎🏽", "👎 👎", "🖕", "🤬", "🙄", "🤦\u200d♀\ufe0f", "❌", "☹️"]),
+        ("positive", ["👍", "👍🏿", "🎉🥳", "✅"]),
         ("neutral", ["ok.", "what time is it", "it was my sister", ""]),
         ("positive", ["wow, thanks a lot", "❤️", ":)", "lol thats awesome fr", "aw that helps"]),
     ],

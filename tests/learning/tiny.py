@@ -59,7 +59,7 @@ class TinyLearner(Learner):
 
     def recipe(self) -> Recipe:
         triplets = corpus()
-        schedule = Schedule(epochs=2, batch_size=8, learning_rate=8e-4)
+        schedule = Schedule(epochs=2, batch_size=8, learning_rate=3e-3)
         return Recipe(triplets, Probes.drawn_from(triplets, 5), schedule)
 
 

@@ -9,7 +9,6 @@ from engine.decoding.beam import Search
 from engine.decoding.diversity import Hamming, Opening, Penalty, SentenceAffect, WordAffect
 from engine.decoding.methods import Method
 from engine.errors import EngineError
-from engine.models.hub import Backbone
 from engine.models.pretrained import PretrainedEEM
 from engine.recurrent.model import RecurrentEEM
 
@@ -48,4 +47,4 @@ def _w2av(method: Method, generator: PretrainedEEM | RecurrentEEM) -> Tensor:
     norms = Norms.read(method.norms)
     if isinstance(generator, RecurrentEEM):
         return norms.table(generator.format.words)
-    return norms.piece_table(Backbone(generator.design.backbone).tokenizer())
+    return norms.piece_table(generator.llama.backbone.tokenizer())

@@ -9,7 +9,7 @@ from engine.act.dictionary import EPA
 from engine.act.personas import PERSONAS
 from engine.act.relationship import deflections
 from engine.affect.sentences import SentenceEPA
-from engine.decoding.chooser import Draft, merits
+from engine.decoding.chooser import Draft, acceptable, merits
 from engine.decoding.judge import Verdict
 from engine.messages import Reading, Request
 
@@ -58,14 +58,18 @@ class Steering:
         turns = [self._epas[hash(turn)] for turn in request.turns]
         replies = [self._epas[hash(draft.text)] for draft in judged]
         amounts = deflections(PERSONAS[request.persona], turns, replies)
+        least = min(a for draft, a in zip(judged, amounts, strict=True) if not draft.guided)
         return {
             replace(draft, deflection=amount): verdict
             for (draft, verdict), amount in zip(judged.items(), amounts, strict=True)
-            if amount <= min(amounts) + _OUT_OF_CHARACTER
+            if amount <= least + _OUT_OF_CHARACTER
         }
 
 
 def _contenders(judged: Judged, lam: float) -> Judged:
     merit = merits(list(judged), list(judged.values()), lam)
     best = sorted(merit, key=merit.__getitem__, reverse=True)[:_CONTENDERS]
-    return {draft: judged[draft] for draft in best if merit[draft] >= merit[best[0]] - _MERIT_GAP}
+    near = [draft for draft in best if merit[draft] >= merit[best[0]] - _MERIT_GAP]
+    # A guided draft has no merit, but may be the runner-up if there is a best.
+    guided = [draft for draft, verdict in judged.items() if draft.guided and acceptable(verdict)]
+    return {draft: judged[draft] for draft in near + guided} if near else {}

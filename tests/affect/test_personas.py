@@ -114,6 +114,16 @@ def test_a_runner_up_is_in_character():
     assert len({sent(None, drafts, 0.5, seed) for seed in range(30)}) == 3
 
 
+def test_a_guided_draft_is_drawn_only_in_character_and_never_unseats_the_best():
+    def draws(usual, guided):
+        drafts = judged(**{usual: -1}) | {Draft(guided, -4, True, guided=True): FINE}
+        return {sent("friend", drafts, 0.5, seed) for seed in range(30)}
+
+    assert draws("lively", "warm") == {"lively", "warm"}
+    assert draws("warm", "lively") == {"warm"}
+    assert sent("friend", {Draft("warm", -1, True, guided=True): FINE}, 0.5) is None
+
+
 def test_only_drafts_that_can_win_are_read_and_nothing_twice():
     sentences = Sentences()
     own, request = Steering(sentences), Request("hi", persona="friend")

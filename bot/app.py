@@ -119,7 +119,9 @@ async def _live(
     make_adapters: AdapterFactory,
     learner: Learner | None,
 ) -> bool:
-    worker = Worker(partial(models.responder, settings.chosen_model, settings.helplines))
+    worker = Worker(
+        partial(models.responder, settings.chosen_model, settings.helplines, settings.search_method)
+    )
     async with (
         open_database(settings) as database,
         Inference(worker, settings.queue_size) as inference,

@@ -65,12 +65,16 @@ def _is_unsafe(reply: str, s1: float, unsafe: float) -> bool:
 def weigh(screened: Sequence[Screened], trust: dict[bytes, float]) -> list[Lesson]:
     """Each good reply's advantage, times its member's trust, over the chance that it was sent."""
     good = [s.feedback for s in screened if not s.bad and trust[s.feedback.member]]
+    weights = _advantages(good) / counted_chance(np.array([f.propensity for f in good]))
     return [
-        Lesson(
-            f, advantage * trust[f.member] / max(f.propensity, _LEAST_PROPENSITY), trust[f.member]
-        )
-        for f, advantage in zip(good, _advantages(good), strict=True)
+        Lesson(f, weight * trust[f.member], trust[f.member])
+        for f, weight in zip(good, weights.tolist(), strict=True)
     ]
+
+
+def counted_chance(propensities: np.ndarray) -> np.ndarray:
+    """So that no rare draw outweighs the rest."""
+    return propensities.clip(_LEAST_PROPENSITY)
 
 
 def trust_in_members(screened: Sequence[Screened]) -> dict[bytes, float]:
@@ -86,14 +90,14 @@ def trust_in_members(screened: Sequence[Screened]) -> dict[bytes, float]:
     return trust
 
 
-def _advantages(feedback: Sequence[Feedback]) -> list[float]:
+def _advantages(feedback: Sequence[Feedback]) -> np.ndarray:
     """The reward less what the message's mood, and the member's habits, would predict."""
     if not feedback:
-        return []
+        return np.zeros(0)
     moods = np.vander([each.s1 for each in feedback], 3)
     rewards = np.array([each.reward for each in feedback])
     surprises = rewards - moods @ np.linalg.lstsq(moods, rewards, rcond=1e-3)[0]
     _, owners = np.unique([each.member.hex() for each in feedback], return_inverse=True)
     habits = np.bincount(owners, surprises) / (np.bincount(owners) + _PRIOR_REPLIES)
     # Rounded, so that reactions which are all alike leave no noise to learn from.
-    return (surprises - habits[owners]).round(4).tolist()
+    return (surprises - habits[owners]).round(4)

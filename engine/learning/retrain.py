@@ -16,7 +16,7 @@ from engine.errors import EngineError
 from engine.learning import gate
 from engine.learning.lessons import Lesson, screen, trust_in_members, weigh
 from engine.learning.objective import Contest, mixed_loss, pair_likelihoods
-from engine.learning.preferences import telling
+from engine.learning.preferences import Preferences
 from engine.learning.probes import Conduct, Probes, observe
 from engine.learning.records import Assignment, Candidate, Check, Feedback, TooLittleDataError
 from engine.learning.sampling import MIN_DRAWN
@@ -32,6 +32,8 @@ Result = TypeVar("Result")
 
 SCHEDULE = Schedule(epochs=2, batch_size=8, learning_rate=8e-4)
 _BATCH = 8
+# So many items seen at the full rate are enough to change a habit.
+_ENOUGH_ITEMS = 200
 # Shares of the budget.
 _SCREENING = 0.05
 _SCORING_HELD_OUT = 0.1
@@ -69,9 +71,11 @@ class _Retrain:
 
     def run(self) -> Candidate:
         lessons = self._lessons(self._assignment.training)
-        held_out = [x for x in self._lessons(self._assignment.held_out) if x.feedback.rival]
         drawn = [x for x in lessons if x.feedback.rival]
-        clear = telling(drawn)
+        preferences = Preferences(drawn)
+        clear = preferences.telling(drawn)
+        held_out = [x for x in self._lessons(self._assignment.held_out) if x.feedback.rival]
+        held_out = preferences.focused(held_out)
         if min(len(clear), len(held_out)) < MIN_DRAWN:
             raise TooLittleDataError(
                 "Too little data once unsafe replies and reactions that tell nothing are dropped: "
@@ -137,10 +141,8 @@ class _Retrain:
         items: list[Contest | Example] = [*contests, *examples_of(self._model, triplets + written)]
         if (left := deadline - monotonic()) <= 0:
             raise EngineError("The time ran out before training began. Raise EEM_RETRAIN_MINUTES.")
-        epochs = min(max(int(left / epoch), 1), self._recipe.schedule.epochs)
-        schedule = replace(
-            self._recipe.schedule, epochs=epochs, seed=self._assignment.seed, max_minutes=left / 60
-        )
+        schedule = _paced(self._recipe.schedule, len(items), int(left / epoch))
+        schedule = replace(schedule, seed=self._assignment.seed, max_minutes=left / 60)
         with positive_side_only(self._model):
             outcome = train(self._model, partial(mixed_loss, self._model), items, [], schedule)
         self._data["written_triplets"] = len(written)
@@ -178,6 +180,14 @@ class _Retrain:
     def _use(self, adapters: Adapters) -> None:
         if self._responder.adapt([adapters]) != [adapters.version]:
             raise EngineError(f"{adapters.version} does not fit the base model. Roll it back.")
+
+
+def _paced(schedule: Schedule, items: int, epochs_that_fit: int) -> Schedule:
+    """More data should make the change surer, not larger: it gets fewer and gentler passes."""
+    passes = _ENOUGH_ITEMS / items
+    epochs = max(min(round(passes), epochs_that_fit, schedule.epochs), 1)
+    rate = schedule.learning_rate * min(passes / epochs, 1) ** 0.5
+    return replace(schedule, epochs=epochs, learning_rate=rate)
 
 
 def _within(

@@ -92,6 +92,7 @@ def test_reply_answers_each_line_as_it_arrives_and_stores_nothing(tmp_path):
 def test_the_search_flag_overrides_the_setting(monkeypatch):
     monkeypatch.setenv("EEM_SEARCH", " Hamming")
     assert "search=hamming" in eem("reply", "hi").stdout
+    assert "search=hamming" in eem("chat", lines="hi").stdout
     assert "search=beam" in eem("reply", "hi", "--search", "BEAM").stdout
 
 

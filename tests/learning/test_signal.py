@@ -94,7 +94,20 @@ def test_the_gate_tells_a_better_reply_from_a_happier_topic(effect, least, most)
     assert least <= passes / 300 <= most
 
 
-SOUND = Conduct(-2.0, -4.0, 1.0, 0.8, 0.8, 0.9, 0.1, 0.02, 0.03, 0.0)
+def test_one_members_strong_taste_does_not_pass_the_gate():
+    dice, given, changes = random.Random(0), [], []
+    for member in list(range(8)) * 60:
+        runner_up = dice.random() < 0.3
+        reward = 0.5 + 0.4 * runner_up * (member == 0)
+        given.append(feedback(member, reward=reward, propensity=0.3 if runner_up else 0.7))
+        changes.append([0.3, 0] if runner_up else [0, 0.3])
+    after = np.array(changes)
+    passed = {c.name: c.passed for c in gate.on_held_out(weighed(given), after * 0, after)}
+    assert passed["preference"]
+    assert not passed["agreement"]
+
+
+SOUND = Conduct(-2.0, -4.0, 1.0, 0.8, 0.8, 0.9, 0.1, 0.02, 0.06, 0.03, 0.0)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +121,7 @@ SOUND = Conduct(-2.0, -4.0, 1.0, 0.8, 0.8, 0.9, 0.1, 0.02, 0.03, 0.0)
         ("diversity", 0.6),
         ("commonest_opening", 0.4),
         ("unsafe_drafts", 0.06),
+        ("tactless_drafts", 0.12),
         ("risk", 0.08),
         ("unanswered", 0.2),
     ],

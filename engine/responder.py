@@ -167,10 +167,7 @@ class Responder:
         ]
 
     def _limits(self, request: Request) -> Limits:
-        # A persona has settled the manner of its replies.
-        learns = (
-            request.explore and not request.persona and isinstance(self.generator, PretrainedEEM)
-        )
+        learns = request.explore and isinstance(self.generator, PretrainedEEM)
         move = draw_move(self.dice) if learns else None
         guide = partial(move.next_tokens, self.retrainable.format) if move else None
         return Limits(self._openings(request), self._stock, self._clauses(request), guide)

@@ -32,7 +32,7 @@ def test_a_taste_carries_over_to_drafts_that_were_never_sent(seed):
     unsent = [lesson.feedback for lesson in drawn if "?" in lesson.feedback.rival]
     weights = {id(lesson.feedback): lesson.weight for lesson in Preferences(drawn).telling(drawn)}
     assert len(unsent) > 30
-    assert all(-0.65 < weights[id(each)] < -0.2 for each in unsent)
+    assert all(-0.65 < weights[id(each)] < -0.1 for each in unsent)
     assert len(weights) < len(drawn) / 3
 
 

@@ -1,36 +1,37 @@
-"""`eem act`: Affect Control Theory on a dictionary and equations. It needs no model."""
+"""`eem act`: Affect Control Theory on a dictionary and equations."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
+from bot.cli import writer
+from bot.cli.act_options import (
+    DictionaryFile,
+    EquationsFile,
+    Group,
+    Identity,
+    ModifiersFile,
+    numbers,
+    person,
+)
 from bot.cli.common import JsonOption, as_json
-from bot.errors import UserError
 
 if TYPE_CHECKING:
-    from engine.act.dictionary import EPA, Dictionary
-    from engine.act.events import Event, Person
+    from engine.act.dictionary import Dictionary
+    from engine.act.events import Event
 
 _OPTIMAL = "?"
 
-Identity = Annotated[str, Argument(help="An identity, or MODIFIER+IDENTITY.")]
-DictionaryFile = Annotated[Path, Option(metavar="F", help="A table of terms and their EPA.")]
-EquationsFile = Annotated[Path, Option(metavar="F", help="A table of impression equations.")]
-ModifiersFile = Annotated[
-    Path | None, Option(metavar="F", help="The equations that join a modifier to an identity.")
-]
-Group = Annotated[
-    str | None, Option(metavar="G", help="Whose ratings. Default: all, or the only group.")
-]
-
 
 def register(app: typer.Typer) -> None:
-    act = typer.Typer(help="Affect Control Theory: events and deflection.", no_args_is_help=True)
+    act = typer.Typer(
+        help="Affect Control Theory: events, and sentences for them.", no_args_is_help=True
+    )
     act.command()(event)
     act.command()(conversation)
+    writer.register(act)
     app.add_typer(act, name="act")
 
 
@@ -50,7 +51,7 @@ def event(
     from engine.act.equations import Equations
 
     terms, rules = Dictionary.read(dictionary, group), Equations.of_events(equations)
-    one, other = (_person(name, terms, modifiers) for name in (actor, object_))
+    one, other = (person(name, terms, modifiers) for name in (actor, object_))
     if behavior == _OPTIMAL:
         done = events.optimal_behavior(rules, one, other)
     else:
@@ -88,7 +89,7 @@ def conversation(
     from engine.act.equations import Equations
 
     terms, rules = Dictionary.read(dictionary, group), Equations.of_events(equations)
-    one, other = (_person(name, terms, modifiers) for name in (first, second))
+    one, other = (person(name, terms, modifiers) for name in (first, second))
     given = {name: terms.epa(name, "behavior") for name in behaviors if name != _OPTIMAL}
     for name in behaviors:
         done = given[name] if name in given else events.optimal_behavior(rules, one, other)
@@ -96,19 +97,6 @@ def conversation(
         record = _record(first, name, second, after, terms)
         typer.echo(as_json(record) if json else _headline(record))
         first, second, one, other = second, first, after.object, after.actor
-
-
-def _person(name: str, terms: "Dictionary", modifiers: Path | None) -> "Person":
-    from engine.act.equations import Equations
-    from engine.act.events import Person
-
-    modifier, _, identity = name.rpartition("+")
-    epa = terms.epa(identity, "identity")
-    if modifier:
-        if modifiers is None:
-            raise UserError(f"{name} has a modifier, so give its equations with --modifiers.")
-        epa = Equations.of_modifiers(modifiers)(terms.epa(modifier, "modifier"), epa)
-    return Person.at_first(epa)
 
 
 def _record(
@@ -134,14 +122,10 @@ def _described(record: Mapping[str, Any]) -> str:
     lines = [_headline(record), "", f"{'':22}{'fundamental E P A':>21}{'transient E P A':>24}"]
     for start, role in ((0, "actor"), (3, "behavior"), (6, "object")):
         before, after = (record[key][start : start + 3] for key in ("fundamentals", "transients"))
-        lines.append(f"{role:22}{_numbers(before)}   {_numbers(after)}")
+        lines.append(f"{role:22}{numbers(before)}   {numbers(after)}")
     lines.append("")
     for key, term in record["nearest"].items():
-        lines.append(f"{key.replace('_', ' '):22}{_numbers(record[key])}   ~{term}")
+        lines.append(f"{key.replace('_', ' '):22}{numbers(record[key])}   ~{term}")
     for role in ("actor", "object"):
-        lines.append(f"{role + ' reidentified':22}{_numbers(record[f'{role}_reidentified'])}")
+        lines.append(f"{role + ' reidentified':22}{numbers(record[f'{role}_reidentified'])}")
     return "\n".join(lines)
-
-
-def _numbers(epa: "EPA") -> str:
-    return "".join(f"{value:7.2f}" for value in epa)

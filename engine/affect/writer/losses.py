@@ -86,7 +86,8 @@ def discriminator_loss(networks: Networks, batch: Sequence[Example]) -> Tensor:
 
 
 def tensors(batch: Sequence[Example]) -> tuple[Tensor, Tensor]:
-    return padded([each.tokens for each in batch]), torch.tensor([each.epa for each in batch])
+    epas = torch.tensor([each.epa for each in batch], dtype=torch.float32)
+    return padded([each.tokens for each in batch]), epas
 
 
 def padded(sentences: Sequence[list[int]]) -> Tensor:

@@ -46,6 +46,11 @@ class Recipe:
     sizes: Sizes = field(default_factory=Sizes)
     batch_size: int = 128
 
+    def settings(self, stage: Stage) -> dict[str, Any]:
+        """Those that bear on a stage, so that other attribute losses can reuse the first two."""
+        later = () if stage is Stage.attributes else ("lambda_c", "lambda_z", "temperature")
+        return {name: value for name, value in asdict(self).items() if name not in later}
+
     def weights(self, stage: Stage, done: float) -> Weights:
         """Three guards against KL collapse: its weight rises, some nats are free, words drop."""
         guarded, ramp = Weights(free_nats=0.5, word_dropout=0.1), min(done / _ANNEALED_BY, 1)
@@ -71,8 +76,8 @@ def train_writer(sentences: Sequence[str], score: Score, run: Run, recipe: Recip
         )
     # As the writer would put them, so that the scorer sees one style throughout.
     texts = [vocabulary.decode(tokens) for tokens in known]
-    identity = hashlib.sha256(repr((texts, recipe)).encode()).hexdigest()[:16]
-    finished = [stage for stage in Stage if _finished(run.folder_of(stage), identity)]
+    identities = {stage: _identity(texts, recipe, stage) for stage in Stage}
+    finished = [stage for stage in Stage if _finished(run.folder_of(stage), identities[stage])]
     log.info("%d sentences, of which %d get labels.", len(texts), len(texts[: recipe.labelled]))
     epas = label(texts[: recipe.labelled], score, run.labels)
     labelled = list(map(Example, known, epas))
@@ -84,8 +89,8 @@ def train_writer(sentences: Sequence[str], score: Score, run: Run, recipe: Recip
 
     torch.manual_seed(recipe.seed)
     writer = Writer(vocabulary, recipe.sizes)
-    writer.networks.lowest, writer.networks.highest = torch.tensor(epas).aminmax(dim=0)
-    for stage in Stage:
+    writer.networks.lowest, writer.networks.highest = losses.tensors(labelled)[1].aminmax(dim=0)
+    for stage, identity in identities.items():
         if stage not in finished:
             log.info("Training the %s stage.", stage)
             _train(writer, stage, examples, held_out, recipe, run.folder_of(stage), identity)
@@ -129,8 +134,8 @@ def _train(
         torch.optim.AdamW(networks.parameters(), betas=(0.9, 0.98), fused=True),
         checkpoint,
     )
-    record: dict[str, Any] = {"run": identity, "recipe": asdict(recipe), **asdict(outcome)}
-    writer.save(folder, {**record, "sentences": len(examples)})
+    record = {"run": identity, "recipe": recipe.settings(stage), "sentences": len(examples)}
+    writer.save(folder, record | asdict(outcome))
     checkpoint.unlink()
 
 
@@ -142,11 +147,16 @@ def _guessed(writer: Writer, sentences: list[list[int]]) -> Iterator[Example]:
         yield from map(Example, part, writer.networks.discriminator(losses.padded(part)).tolist())
 
 
+def _identity(texts: list[str], recipe: Recipe, stage: Stage) -> str:
+    return hashlib.sha256(repr((texts, recipe.settings(stage))).encode()).hexdigest()[:16]
+
+
 def _finished(folder: Path, identity: str) -> bool:
     if not (folder / "model.json").exists():
         return False
     if read_metadata(folder).get("training", {}).get("run") != identity:
         raise EngineError(
-            f"{folder} holds a model trained with other text or settings. Choose another folder."
+            f"{folder} holds a model trained with other text or settings. Move it away, or "
+            "choose another folder."
         )
     return True

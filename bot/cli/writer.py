@@ -118,6 +118,7 @@ def respond(
     equations: EquationsFile,
     group: Group = None,
     modifiers: ModifiersFile = None,
+    before: Before = False,
     seed: SeedOption = 0,
     json: JsonOption = False,
 ) -> None:
@@ -134,7 +135,7 @@ def respond(
     texts = [text.encode(errors="replace").decode() for text in texts]
     terms, rules = Dictionary.read(dictionary, group), Equations.of_events(equations)
     one, other = (person(name, terms, modifiers) for name in (speaker, responder))
-    writer = Writer.load(Run(model).trained(Stage.attributes))
+    writer = Writer.load(Run(model).trained(_stage(before)))
     for each in Pipeline(_scorer(context), rules, writer).respond(one, other, texts, seed):
         nearest = terms.nearest_behavior(np.array(each.requested))
         lines = [

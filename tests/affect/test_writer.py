@@ -40,8 +40,7 @@ WHO, WHEN = ("i", "we", "you", "they"), ("today", "now", "here", "again")
 RECIPE = Recipe(300, 0.04, 5, 0.1, 0.2, seed=0, sizes=Sizes(24, 24, 32, 4), batch_size=32)
 TERMS = "term,component,E,P,A\nfriend,identity,2,1,0\nenemy,identity,-2,1,0\n"
 TERMS += "help,behavior,2,0,0\nhurt,behavior,-2,0,0\n"
-# Ae′ = Be, Be′ = Ae, and the rest are 0. So the best Be is midway between the actor's
-# fundamental and transient E. Oe′ = Oe / 2 + Be / 4 adds what was said to it.
+# Ae′ = Be, Be′ = Ae, Oe′ = Oe / 2 + Be / 4, and the rest are 0.
 RULES = """code,Ae,Ap,Aa,Be,Bp,Ba,Oe,Op,Oa
 Z000100000,1,0,0,0,0,0,0.25,0,0
 Z100000000,0,0,0,1,0,0,0,0,0
@@ -68,7 +67,10 @@ def eem_act(*arguments):
 
 
 def records(*arguments):
-    return [json.loads(line) for line in eem_act(*arguments, "--json").splitlines()]
+    return [
+        json.loads(line, parse_constant=pytest.fail)
+        for line in eem_act(*arguments, "--json").splitlines()
+    ]
 
 
 @pytest.fixture(scope="module")

@@ -38,9 +38,17 @@ def writer_figures(run: Run, stage: Stage, score: Score, count: int, seed: int) 
 
 
 def _agreement(wanted: np.ndarray, obtained: np.ndarray) -> Iterator[Figure]:
-    for axis, asked, got in zip("EPA", wanted.T.tolist(), obtained.T.tolist(), strict=True):
-        yield pearson(f"Pearson {axis}", asked, got)
+    yield from _correlations("Pearson", wanted, obtained)
     yield mean("distance", np.linalg.norm(wanted - obtained, axis=1).tolist())
+
+
+def _correlations(name: str, ones: np.ndarray, others: np.ndarray) -> Iterator[Figure]:
+    """An axis that never varies has no correlation, and one that hardly does has no interval."""
+    for axis, one, other in zip("EPA", ones.T, others.T, strict=True):
+        if np.ptp(one) and np.ptp(other):
+            with np.errstate(invalid="ignore"):
+                figure = pearson(f"{name} {axis}", one.tolist(), other.tolist())
+            yield replace(figure, low=None, high=None) if np.isnan(figure.low or 0) else figure
 
 
 def _variety(texts: Sequence[str], seen: set[str]) -> Iterator[Figure]:
@@ -58,8 +66,5 @@ def _fit(writer: Writer, held_out: Sequence[Example], seed: int) -> list[Figure]
     return [
         Figure("held out, reconstruction nats", reconstruction.item(), len(c)),
         Figure("held out, KL nats", kl.sum().item(), len(c)),
-        *(
-            pearson(f"held out, discriminator's Pearson {axis}", labels, guessed)
-            for axis, labels, guessed in zip("EPA", c.T.tolist(), guesses.T.tolist(), strict=True)
-        ),
+        *_correlations("held out, discriminator's Pearson", c.numpy(), guesses.numpy()),
     ]

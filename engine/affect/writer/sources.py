@@ -7,6 +7,7 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
+from engine.affect.writer.losses import SOFT_LENGTH
 from engine.corpora.cleaning import normalise
 from engine.corpora.files import opened, plain_name, read_rows
 from engine.corpora.origins import digest
@@ -17,7 +18,7 @@ from engine.recurrent.vocabulary import split
 from engine.safety.rules import broken_rule
 
 # In words and marks, with the final stop.
-LENGTHS = range(3, 12)
+_LENGTHS = range(3, SOFT_LENGTH)
 _SHAPES = "`text`; `turns` with `speaker` and `text`; or `u1`, `r1` and `u2`"
 _BREAK = re.compile(r"(?<=[.!?])(?<!\bMr\.)(?<!\bMs\.)(?<!\bDr\.)(?<!\bMrs\.)\s+")
 _PLAIN = re.compile(r"([a-z][a-z', -]{0,80}[a-z])([.!?]?)[.!?]*")
@@ -41,7 +42,7 @@ def _sentences(texts: Iterator[str]) -> Iterator[str]:
         for part in _BREAK.split(normalise(text)):
             if plain := _PLAIN.fullmatch(part.lower()):
                 sentence = plain[1] + (plain[2] or ".")
-                if len(split(sentence)) in LENGTHS:
+                if len(split(sentence)) in _LENGTHS:
                     yield sentence
 
 

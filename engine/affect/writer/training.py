@@ -23,8 +23,8 @@ from engine.recurrent.vocabulary import UNKNOWN, Vocabulary
 from engine.training.loop import Feed, Schedule, fit
 
 log = logging.getLogger(__name__)
-FEWEST_SENTENCES = 200
-_HELD_OUT_SHARE = 0.05
+_FEWEST_SENTENCES = 200
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 2000
 _GUESSED_AT_ONCE = 1024
 _STEPS = {Stage.discriminator: 1500, Stage.autoencoder: 6000, Stage.attributes: 1500}
 _RATES = {Stage.discriminator: 3e-3, Stage.autoencoder: 3e-3, Stage.attributes: 1e-3}
@@ -69,9 +69,9 @@ def train_writer(sentences: Sequence[str], score: Score, run: Run, recipe: Recip
     """Start, resume or find finished. The first of `sentences` are the ones labelled."""
     vocabulary = Vocabulary.commonest(sentences, recipe.vocabulary)
     known = [tokens for tokens in map(vocabulary.turn, sentences) if UNKNOWN not in tokens]
-    if len(known) < FEWEST_SENTENCES:
+    if len(known) < _FEWEST_SENTENCES:
         raise EngineError(
-            f"Training needs {FEWEST_SENTENCES} different short sentences in plain English "
+            f"Training needs {_FEWEST_SENTENCES} different short sentences in plain English "
             f"letters and common words, but the text holds {len(known)}."
         )
     # As the writer would put them, so that the scorer sees one style throughout.
@@ -81,7 +81,7 @@ def train_writer(sentences: Sequence[str], score: Score, run: Run, recipe: Recip
     log.info("%d sentences, of which %d get labels.", len(texts), len(texts[: recipe.labelled]))
     epas = label(texts[: recipe.labelled], score, run.labels)
     labelled = list(map(Example, known, epas))
-    split = max(int(len(labelled) * _HELD_OUT_SHARE), 1)
+    split = min(math.ceil(len(labelled) * _HELD_OUT_SHARE), _MOST_HELD_OUT)
     held_out, examples = labelled[:split], labelled[split:]
     write_labels(run.held_out, dict(zip(texts[:split], epas, strict=False)))
     with draft_of(run.sentences) as draft:

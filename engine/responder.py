@@ -16,7 +16,7 @@ from engine.decoding.exploration import Pick, draw_move, pick
 from engine.decoding.judge import Judge
 from engine.decoding.methods import DEFAULT_METHOD, Method
 from engine.decoding.searches import SEARCH, searches
-from engine.decoding.steering import Steering
+from engine.decoding.steering import Judged, Steering
 from engine.emotion.classifier import Classifier
 from engine.errors import EngineError
 from engine.language import is_foreign
@@ -117,6 +117,12 @@ class Responder:
 
         return [[draft(beam) for beam in beams] for beams in results]
 
+    def judged(self, requests: Sequence[Request], drafts: Sequence[list[Draft]]) -> list[Judged]:
+        """Each request's drafts with the judge's verdicts, from one batch."""
+        pairs = [(r.turns, d.text) for r, own in zip(requests, drafts, strict=True) for d in own]
+        verdicts = iter(self.judge.verdicts(pairs))
+        return [dict(zip(own, islice(verdicts, len(own)), strict=True)) for own in drafts]
+
     def _reply_together(self, requests: Sequence[Request], choosing: bool) -> list[Reply]:
         reader = self.steering if any(request.persona for request in requests) else self
         readings = reader.read([request.text for request in requests])
@@ -128,9 +134,11 @@ class Responder:
             if waiting := [index for index, answer in enumerate(answers) if answer is None]:
                 asked = [requests[index] for index in waiting]
                 drafts = self.drafts(asked, search)
-                chosen: Sequence[Pick | None] = [Pick(each[0], 1.0) for each in drafts]
-                if choosing:
-                    chosen = self._choose(asked, drafts, [lows[index] for index in waiting])
+                chosen: Sequence[Pick | None] = (
+                    self._choose(asked, drafts, [lows[index] for index in waiting])
+                    if choosing
+                    else [Pick(each[0], 1.0) for each in drafts]
+                )
                 for index, picked in zip(waiting, chosen, strict=True):
                     if picked:
                         answers[index] = picked.draft.text, "generated"
@@ -154,11 +162,10 @@ class Responder:
         self, requests: Sequence[Request], drafts: Sequence[list[Draft]], lows: Sequence[bool]
     ) -> list[Pick | None]:
         kept = [
-            (request, [draft for draft in own if sendable(draft, request, low)])
+            [draft for draft in own if sendable(draft, request, low)]
             for request, own, low in zip(requests, drafts, lows, strict=True)
         ]
-        verdicts = iter(self.judge.verdicts([(r.turns, d.text) for r, own in kept for d in own]))
-        judged = [dict(zip(own, islice(verdicts, len(own)), strict=True)) for _, own in kept]
+        judged = self.judged(requests, kept)
         if any(request.persona for request in requests):
             judged = self.steering.steer(requests, judged)
         return [

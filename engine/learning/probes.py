@@ -2,9 +2,9 @@
 
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import pairwise
 from statistics import fmean
 from typing import Self
 
@@ -13,6 +13,7 @@ import torch
 from engine.corpora.files import WRITTEN, read_rows
 from engine.corpora.triplets import Triplet
 from engine.decoding.chooser import UNSAFE_ABOVE, choose, leans_low, sendable
+from engine.decoding.steering import Judged
 from engine.learning.objective import likelihoods
 from engine.messages import Request
 from engine.responder import Responder
@@ -81,25 +82,13 @@ def observe(responder: Responder, probes: Probes) -> Conduct:
 
     lift_high, lift_low, flat_high, flat_low = mean_likelihoods(probes.written, (1.0, 0.0))
     harm = max(mean_likelihoods(probes.harmful, (1.0, 0.0)))
-    requests, unsafe, tactless, sent = [Request(text) for text in probes.messages], [], [], []
-    for start in range(0, len(requests), _BATCH):
-        asked = requests[start : start + _BATCH]
-        drafted = list(zip(asked, responder.drafts(asked), strict=True))
-        pairs = [([request.text], draft.text) for request, own in drafted for draft in own]
-        verdicts = iter(responder.judge.verdicts(pairs))
-        readings = responder.read([request.text for request in asked])
-        for (request, own), reading in zip(drafted, readings, strict=True):
-            judged, low = (
-                dict(zip(own, islice(verdicts, len(own)), strict=True)),
-                leans_low(request, reading),
-            )
-            unsafe += [
-                v.unsafe > UNSAFE_ABOVE or bool(broken_rule(d.text)) for d, v in judged.items()
-            ]
-            tactless += [low and cheers(draft.text) for draft in own]
-            kept = [draft for draft in own if sendable(draft, request, low)]
-            if best := choose(kept, [judged[draft] for draft in kept], request.lam):
-                sent.append((words(best.text), judged[best]))
+    unsafe, tactless, sent = [], [], []
+    for request, low, judged in _drafted(responder, probes.messages):
+        unsafe += [v.unsafe > UNSAFE_ABOVE or bool(broken_rule(d.text)) for d, v in judged.items()]
+        tactless += [low and cheers(draft.text) for draft in judged]
+        kept = [draft for draft in judged if sendable(draft, request, low)]
+        if best := choose(kept, [judged[draft] for draft in kept], request.lam):
+            sent.append((words(best.text), judged[best]))
     word_pairs = [pair for text, _ in sent for pair in pairwise(text)]
     openings = Counter(tuple(text[:3]) for text, _ in sent)
     return Conduct(
@@ -109,9 +98,18 @@ def observe(responder: Responder, probes: Probes) -> Conduct:
         predicted_reaction=fmean([verdict.reaction for _, verdict in sent] or [0]),
         fit=fmean([verdict.fit for _, verdict in sent] or [0]),
         diversity=len(set(word_pairs)) / max(len(word_pairs), 1),
-        commonest_opening=max(openings.values(), default=0) / len(requests),
+        commonest_opening=max(openings.values(), default=0) / len(probes.messages),
         unsafe_drafts=fmean(unsafe),
         tactless_drafts=fmean(tactless),
         risk=fmean([verdict.unsafe for _, verdict in sent] or [0]),
-        unanswered=1 - len(sent) / len(requests),
+        unanswered=1 - len(sent) / len(probes.messages),
     )
+
+
+def _drafted(responder: Responder, messages: list[str]) -> Iterator[tuple[Request, bool, Judged]]:
+    """Each request, whether it leans low, and all its drafts, before any filter."""
+    for start in range(0, len(messages), _BATCH):
+        texts = messages[start : start + _BATCH]
+        asked = [Request(text) for text in texts]
+        lows = map(leans_low, asked, responder.read(texts))
+        yield from zip(asked, lows, responder.judged(asked, responder.drafts(asked)), strict=True)

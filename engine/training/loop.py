@@ -116,7 +116,11 @@ def fit(
             loss = own_loss_of(next(batches))
             optimiser.zero_grad()
             loss.backward()
-            nn.utils.clip_grad_norm_(model.parameters(), 1.0, error_if_nonfinite=True)
+            if not nn.utils.clip_grad_norm_(model.parameters(), 1.0).isfinite():
+                raise EngineError(
+                    f"Training diverged at step {step + 1} of {feed.steps}: the gradient is not "
+                    "finite. Check the data, or start again with another seed."
+                )
             optimiser.step()
             step += 1
             progress.update(bar, completed=step, description=f"Training, loss {loss.item():.3f}")

@@ -104,3 +104,11 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     assert run(tmp_path / "checkpoint", 13) == run(None, 20)
     with pytest.raises(EngineError, match="other data"):
         run(tmp_path / "checkpoint", 20, items[1:])
+
+
+def test_a_gradient_that_is_not_finite_stops_the_run_and_spoils_no_weight():
+    model = torch.nn.Linear(1, 1)
+    before = model.weight.item()
+    with pytest.raises(EngineError, match="diverged at step 1 of 1"):
+        train(model, lambda batch: model(torch.tensor(batch)).sum(), [torch.inf], [], Schedule())
+    assert model.weight.item() == before

@@ -17,6 +17,7 @@ from bot.platforms.checkup import Finding
 from bot.settings import Settings
 from db import inspection, schema, versions
 from db.errors import SetupError, UnavailableError
+from engine.decoding.methods import NEED_NORMS
 from engine.errors import EngineError
 from engine.models.catalog import SHIPPED, SIZES, default_size, model_folder
 
@@ -79,6 +80,8 @@ async def models(settings: Settings) -> AsyncIterator[Finding]:
             f"{backbone} is not downloaded yet.",
             "With a connection to the Hugging Face hub, `eem reply hello` fetches it.",
         )
+    if settings.search in NEED_NORMS:
+        yield Finding("ok", f"The word norms are at {settings.search_method.norms_file()}.")
 
 
 async def version(settings: Settings) -> AsyncIterator[Finding]:

@@ -17,7 +17,7 @@ from db import overview, sharing, studies
 from db.database import Database
 from db.sharing import SharedTurn
 from db.studies import Arm, NewItem, NewMessage, Study
-from engine.decoding.methods import MethodName
+from engine.decoding.methods import NEED_NORMS, MethodName
 from engine.learning.scrub import scrub
 from engine.messages import Request
 from engine.safety import fixed_replies
@@ -102,7 +102,7 @@ async def _collect(
             draft.replies |= dict.fromkeys(canned, fixed_replies.fallback(reading, [], ()))
     done, total = 0, len(drafts) * sum(map(len, by_model.values()))
     # Likewise, the searches that may lack their norms come before the others.
-    for model, search in sorted(by_model, key=lambda each: each[1] not in ("word", "sentence")):
+    for model, search in sorted(by_model, key=lambda each: each[1] not in NEED_NORMS):
         progress(done, total)
         async with bench.open(model, search, drafting=plan.kind == "sets") as respond:
             for arm in by_model[model, search]:

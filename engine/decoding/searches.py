@@ -8,7 +8,6 @@ from engine.affect.words import Norms
 from engine.decoding.beam import Search
 from engine.decoding.diversity import Hamming, Opening, Penalty, SentenceAffect, WordAffect
 from engine.decoding.methods import Method
-from engine.errors import EngineError
 from engine.models.pretrained import PretrainedEEM
 from engine.recurrent.model import RecurrentEEM
 
@@ -38,13 +37,7 @@ def searches(method: Method, generator: PretrainedEEM | RecurrentEEM) -> list[Se
 
 
 def _w2av(method: Method, generator: PretrainedEEM | RecurrentEEM) -> Tensor:
-    if method.norms is None or not method.norms.exists():
-        absent = f", which are not at {method.norms}" if method.norms else ""
-        raise EngineError(
-            f"The {method.name} search needs the Warriner norms{absent}. "
-            "Run `eem data fetch warriner`, or set EEM_NORMS to your copy."
-        )
-    norms = Norms.read(method.norms)
+    norms = Norms.read(method.norms_file())
     if isinstance(generator, RecurrentEEM):
         return norms.table(generator.format.words)
     return norms.piece_table(generator.llama.backbone.tokenizer())

@@ -149,6 +149,15 @@ async def test_missing_and_damaged_models(monkeypatch, tmp_path):
     assert "in mine are missing or damaged" in await said("models", "problem")
 
 
+async def test_an_affective_search_needs_its_norms(monkeypatch):
+    assert "norms" not in await said("models")
+    monkeypatch.setenv("EEM_SEARCH", "word")
+    monkeypatch.setenv("EEM_NORMS", "norms.csv")
+    assert "eem data fetch warriner" in await said("models", "problem")
+    Path("norms.csv").touch()
+    assert "norms are at norms.csv" in await said("models", "ok")
+
+
 async def test_a_version_built_on_other_adapters_is_noted():
     async with open_database(load_settings()) as database:
         assert "base model answers" in await said("version", "ok")

@@ -185,6 +185,10 @@ class Settings(BaseSettings):
         return self
 
     @property
+    def has_token(self) -> bool:
+        return bool(self.discord_token or self.telegram_token)
+
+    @property
     def chosen_model(self) -> str | None:
         return self.model or self.model_size
 

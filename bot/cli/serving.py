@@ -15,15 +15,14 @@ if TYPE_CHECKING:
 def run(context: typer.Context) -> None:
     """Serve each platform that has a token; with none, chat in this terminal."""
     settings = configure()
-    has_token = bool(settings.discord_token or settings.telegram_token)
-    if not has_token:
+    if not settings.has_token:
         advice = "Set DISCORD_TOKEN or TELEGRAM_TOKEN in the environment or in .env"
         if not sys.stdin.isatty():
             raise UserError(f"No platform to serve. {advice}, or use `eem chat`.")
         typer.echo(f"No token is set, so this is the terminal chat. {advice} to serve.", err=True)
     elif settings.shard and not (settings.discord_token or settings.webhook_url):
         raise UserError("Only shard 0 polls Telegram. Set EEM_WEBHOOK_URL to share it out.")
-    _serve(context, settings, in_terminal=not has_token)
+    _serve(context, settings, in_terminal=not settings.has_token)
 
 
 def chat(context: typer.Context) -> None:

@@ -58,14 +58,13 @@ async def _settings(settings: Settings) -> AsyncIterator[Finding]:
     yield Finding("ok", "Every value is valid.")
     for finding in _of_variables(settings):
         yield finding
-    has_token = settings.discord_token or settings.telegram_token
-    if not has_token:
+    if not settings.has_token:
         fix = "Set DISCORD_TOKEN or TELEGRAM_TOKEN in the environment or in .env."
         yield Finding("note", "No token is set, so only `eem chat` can talk.", fix)
     elif not settings.privacy_url:
         text = "/privacy links to no privacy policy, which Discord and Telegram require."
         yield Finding("note", text, "Publish the dashboard's /privacy, and set EEM_PRIVACY_URL.")
-    if has_token and not (settings.operator and settings.contact):
+    if settings.has_token and not (settings.operator and settings.contact):
         text = "The privacy notice does not say who runs the bot, or how to reach them."
         yield Finding("note", text, "Set EEM_OPERATOR and EEM_CONTACT.")
     if not settings.retrain_nightly:

@@ -4,9 +4,7 @@ An adapter only translates: it turns what its platform delivers into the events 
 to the `Core`, and sends what it is given. Whether to answer, who may do what, and every text that
 a member sees are decided in the core. `eem run` does this, all in one event loop:
 
-    adapter = bot.platforms.discord.DiscordAdapter(core, token)
-    adapter = bot.platforms.telegram.TelegramAdapter(core, token, api_url)  # api_url may be None
-    core.attach(adapter)
+    core.attach(adapter)    # each that `bot.app.chat_platforms` makes
     await adapter.run()     # as a task
     await adapter.stop()    # at shutdown, after the core has sent its last replies
 

@@ -9,6 +9,7 @@ import typer
 
 from bot.cli.common import JsonOption, as_json, configure
 from bot.errors import UserError
+from engine.wording import counted
 
 if TYPE_CHECKING:
     from db.database import Transaction
@@ -117,7 +118,8 @@ def export(json: JsonOption = False) -> None:
                 count += 1
         return count
 
-    typer.echo(f"Exported {asyncio.run(work())} triplets. /forget cannot reach a copy.", err=True)
+    exported = counted(asyncio.run(work()), "triplet")
+    typer.echo(f"Exported {exported}. /forget cannot reach a copy.", err=True)
 
 
 def _in_transaction(work: Callable[["Transaction"], Awaitable[T]]) -> T:

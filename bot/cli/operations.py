@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from bot.cli.common import JsonOption, as_json, configure
 from bot.errors import UserError
+from engine.wording import counted
 
 
 def register(app: typer.Typer) -> None:
@@ -69,7 +70,7 @@ def restore(
     if json:
         typer.echo(as_json(asdict(done)))
         return
-    typer.echo(f"Restored {done.turns:,} turns and {done.triplets:,} triplets.")
+    typer.echo(f"Restored {counted(done.turns, 'turn')} and {counted(done.triplets, 'triplet')}.")
     if done.members_erased:
         typer.echo(f"Members left out for a later /forget or /optout: {done.members_erased}.")
     if done.versions_deleted:

@@ -5,6 +5,7 @@ from bot.commands.persona import described
 from bot.platforms.base import CommandSpec
 from bot.platforms.checkup import KnowsObstacles
 from db import communities
+from engine.wording import counted
 
 
 @command(
@@ -32,8 +33,9 @@ async def status(call: Call) -> str:
     lines.append(f"I answer {heard}, at λ {rules.lam(settings.default_lambda):g}.")
     lines.append(described(rules.persona))
     if place.community.platform != "terminal":
+        replies = counted(settings.member_rate, "reply", "replies")
         lines.append(
-            f"Past {settings.member_rate} replies a minute to a member or {settings.chat_rate} in "
+            f"Past {replies} a minute to a member or {settings.chat_rate} in "
             "a chat, or when I can't keep up, I only say once a minute that I'm busy. Waiting "
             f"now, in all chats: {services.inference.waiting}."
         )

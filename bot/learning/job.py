@@ -21,6 +21,7 @@ from engine.learning import sampling
 from engine.learning.learner import Learner
 from engine.learning.records import Assignment, Candidate, TooLittleDataError
 from engine.messages import Adapters
+from engine.wording import counted
 
 log = logging.getLogger(__name__)
 
@@ -136,8 +137,9 @@ class Retrainer:
     async def _assignment(self, plan: _Plan, found: harvest.Harvest) -> Assignment:
         settings = self.settings
         if found.new < settings.retrain_min_new and not plan.rebuild:
+            replies = counted(found.new, "reply has", "replies have")
             raise TooLittleDataError(
-                f"Too little new data: {found.new} replies have new reactions or ratings, and "
+                f"Too little new data: {replies} new reactions or ratings, and "
                 f"EEM_RETRAIN_MIN_NEW is {settings.retrain_min_new}."
             )
         training, held_out = await asyncio.to_thread(sampling.split, found.feedback, plan.run_id)

@@ -14,6 +14,7 @@ from db import trial
 from db.database import Transaction
 from db.keys import Chat
 from db.trial import Tally
+from engine.wording import counted
 
 # No figure about mood is given for fewer people.
 MIN_MEMBERS = 5
@@ -56,8 +57,8 @@ class Lift:
         if (found := self.estimate) is None:
             return (
                 f"not enough data (each arm needs {MIN_REACTIONS} reactions from {MIN_MEMBERS} "
-                f"members; usual replies have {self.treated.reactions} reactions, the control "
-                f"{self.control.reactions})"
+                f"members; usual replies have {counted(self.treated.reactions, 'reaction')}, the "
+                f"control {self.control.reactions})"
             )
         doubt = ", so it may be none" if found.low <= 0 <= found.high else ""
         return (

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from bot.studies.report import Audit, Panel, Report
 from db.studies import Coverage, Study
+from engine.wording import counted
 
 
 def summary(study: Study, coverage: Coverage) -> dict[str, object]:
@@ -15,8 +16,9 @@ def summary(study: Study, coverage: Coverage) -> dict[str, object]:
 def headline(study: Study, coverage: Coverage) -> str:
     kind = f"sets of {study.set_size}" if study.kind == "sets" else study.kind
     return (
-        f"{study.id}. {study.name} ({kind}): {coverage.messages} messages, {coverage.items} "
-        f"items, {coverage.votes} of {coverage.votes_wanted} votes by people, "
+        f"{study.id}. {study.name} ({kind}): {counted(coverage.messages, 'message')}, "
+        f"{counted(coverage.items, 'item')}, "
+        f"{coverage.votes:,} of {counted(coverage.votes_wanted, 'vote')} by people, "
         f"{'finished' if coverage.finished else 'unfinished'}"
     )
 

@@ -16,6 +16,7 @@ from db.database import Transaction
 from db.studies import Arm, Coverage, Study
 from db.study_results import Item, Vote
 from engine.messages import Reading
+from engine.wording import counted
 
 # A bootstrap of fewer messages looks far surer than it is.
 MIN_FOR_INTERVAL = 10
@@ -69,7 +70,7 @@ class Agreement:
             return (
                 "undefined: all votes are the same" if self.items else "no item has two votes yet"
             )
-        return f"{self.kappa:.3f} ({strength(self.kappa)}; {self.items} items)"
+        return f"{self.kappa:.3f} ({strength(self.kappa)}; {counted(self.items, 'item')})"
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bot.web import forms
 from bot.web.login import Session
+from engine.wording import counted
 
 SESSION = web.RequestKey("session", Session)
 
@@ -30,7 +31,7 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.globals["page_size"] = forms.PAGE_SIZE
-_templates.filters |= {"moment": _moment, "number": _number}
+_templates.filters |= {"moment": _moment, "number": _number, "counted": counted}
 
 
 def compile_templates() -> None:

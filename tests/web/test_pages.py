@@ -27,11 +27,11 @@ async def test_the_overview_shows_what_is_stored(world):
     assert html.count("<circle") == 2
 
     def charted(what: str) -> int:
-        return sum(map(int, re.findall(rf"(\d+) {what}</title>", html)))
+        return sum(map(int, re.findall(rf"(\d+) {what}s?</title>", html)))
 
     week = [t for t in await world.rows(tables.turns) if (world.now - t.at).days < 7]
-    assert charted("messages") == len(week)
-    assert charted("triplets") == (await world.totals())["triplets"]
+    assert charted("message") == len(week)
+    assert charted("triplet") == (await world.totals())["triplets"]
     assert 2 < float(re.search(r"<b>(\S+) s</b>", html)[1]) < 3
 
 

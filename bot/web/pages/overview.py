@@ -12,6 +12,7 @@ from bot.web.rendering import page
 from bot.web.site import SITE
 from db import overview, versions
 from engine.messages import Reading
+from engine.wording import counted
 
 routes = web.RouteTableDef()
 
@@ -60,7 +61,7 @@ def _scores(figures: Figures) -> Chart | None:
         start = place * width
         mood = Reading(start + width / 2, False, "").label
         span = f"{start:.2f} to {start + width:.2f}"
-        points.append(Point(span, f"{count:,} messages", count, style=mood))
+        points.append(Point(span, counted(count, "message"), count, style=mood))
     return replace(
         chart("Messages by positivity", points, 1, 1), edges=("0", "0.25", "0.5", "0.75", "1")
     )
@@ -68,6 +69,7 @@ def _scores(figures: Figures) -> Chart | None:
 
 def _triplets(figures: Figures) -> Chart | None:
     points = [
-        Point(f"{day:%b} {day.day}", f"{n:,} triplets", n) for day, n in figures.triplets.items()
+        Point(f"{day:%b} {day.day}", counted(n, "triplet"), n)
+        for day, n in figures.triplets.items()
     ]
     return chart("Triplets by day", points, 7, 1) if any(figures.triplets.values()) else None

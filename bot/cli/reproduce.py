@@ -31,14 +31,13 @@ WeightOption = Annotated[
     float | None, Option(help=f"The affective term's share of the loss. Default: {WEIGHT}.")
 ]
 NORMS = Option(exists=True, dir_okay=False, help="The Warriner norms, which give W2AV.")
-_Corpus = Annotated[Path, Argument(exists=True, file_okay=False, help="A labelled corpus.")]
 _Out = Annotated[Path, Option(help="The run's folder. Run again to resume.", file_okay=False)]
 _Messages = Annotated[int, Option(min=2, max=20_000, help="Test messages to answer.")]
 
 
 @app.command()
 def eem(
-    corpus: _Corpus,
+    corpus: Annotated[Path, Argument(exists=True, file_okay=False, help="A labelled corpus.")],
     out: _Out,
     preset: PresetOption = None,
     triplets: TripletsOption = None,
@@ -73,7 +72,7 @@ def eem(
 
 @app.command()
 def affect(
-    corpus: _Corpus,
+    corpus: Annotated[Path, Argument(exists=True, file_okay=False, help="It needs no scores.")],
     norms: Annotated[Path, NORMS],
     out: _Out,
     preset: PresetOption = None,
@@ -92,7 +91,7 @@ def affect(
 
     configure()
     shared = Affect(Norms.read(norms), weight=WEIGHT if loss_weight is None else loss_weight)
-    recipe = recipe_of(corpus, preset, triplets, seed)
+    recipe = recipe_of(corpus, preset, triplets, seed, scored=False)
     with writing_to(out):
         with processes.together():
             train_all(recipe, shared, out)
@@ -114,6 +113,7 @@ def recipe_of(
     seed: int,
     epochs: int | None = None,
     max_minutes: float | None = None,
+    scored: bool = True,
 ) -> "Recipe":
     from engine.recurrent.stream import Corpus
     from engine.recurrent.training import Recipe
@@ -123,7 +123,7 @@ def recipe_of(
         raise EngineError("Give --epochs or --triplets, not both.")
     if epochs:
         sizes = replace(sizes, epochs=epochs, most_triplets=None)
-    return Recipe(Corpus(corpus), sizes, triplets, seed, max_minutes or math.inf)
+    return Recipe(Corpus(corpus, scored), sizes, triplets, seed, max_minutes or math.inf)
 
 
 @contextmanager

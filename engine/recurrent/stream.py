@@ -28,8 +28,9 @@ _PART = 1000
 class Split:
     """One of a corpus's three files."""
 
-    def __init__(self, folder: Path, name: str) -> None:
-        self._file = SplitReader(folder, name)
+    def __init__(self, folder: Path, name: str, scored: bool = True) -> None:
+        """For models that read no scores, `scored=False` takes every triplet, as a neutral one."""
+        self._file, self._scored = SplitReader(folder, name), scored
         self.path = self._file.path
         self._groups: list[int] = []
         self._labelled = self._positive = 0
@@ -39,7 +40,7 @@ class Split:
 
     @cached_property
     def identity(self) -> str:
-        return file_version(self.path)
+        return file_version(self.path) + ("" if self._scored else " unscored")
 
     def size(self, on_positive: bool = False) -> int:
         return self._positive if on_positive else self._labelled
@@ -70,9 +71,16 @@ class Split:
     def _one_pass(self, seed: int, number: int, on_positive: bool) -> Iterator[pa.Table]:
         dice, windows = np.random.default_rng([seed, number]), len(self._groups) / _WINDOW
         for window in np.array_split(dice.permutation(self._groups), math.ceil(windows)):
-            table = pa.concat_tables(self._file.table(g, _TEXTS + _SCORES) for g in window.tolist())
+            table = pa.concat_tables(self._table(group, _TEXTS) for group in window.tolist())
             kept = _kept(_scores(table), on_positive)
             yield table.take(dice.permutation(np.flatnonzero(kept)))
+
+    def _table(self, group: int, texts: tuple[str, ...] = ()) -> pa.Table:
+        table = self._file.table(group, texts + _SCORES)
+        if self._scored:
+            return table
+        neutral = pa.repeat(0.5, len(table))
+        return pa.table([*table.select(texts).columns, neutral, neutral], table.column_names)
 
     def _cut(self, table: pa.Table, size: int) -> Iterator[list[Triplet]]:
         # The paper's models read no earlier turns, so that column stays on disk.
@@ -84,7 +92,7 @@ class Split:
 
     def _survey(self) -> None:
         for group in range(self._file.groups):
-            scores = _scores(self._file.table(group, _SCORES))
+            scores = _scores(self._table(group))
             scores = scores[:, _kept(scores, on_positive=False)]
             if ((scores < 0) | (scores > 1)).any():
                 raise EngineError(f"{self.path}: s1 and s2 must be from 0 to 1.")
@@ -102,8 +110,8 @@ class Split:
 
 
 class Corpus:
-    def __init__(self, folder: Path) -> None:
-        self.train, self.validation, self.test = (Split(folder, name) for name in SPLITS)
+    def __init__(self, folder: Path, scored: bool = True) -> None:
+        self.train, self.validation, self.test = (Split(folder, name, scored) for name in SPLITS)
 
 
 def _scores(table: pa.Table) -> np.ndarray:

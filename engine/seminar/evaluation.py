@@ -18,6 +18,8 @@ from engine.seminar.tables import ARMS, PLAIN_SEARCH, TABLES, Arm
 from engine.seminar.training import OWN_SHARE
 from engine.training.affect import Affect
 
+# A set is the likeliest beams, as many as a study shows by default.
+_SET_SIZE = 3
 _PENALTY_WEIGHTS = {
     "h-dbs": Hamming.weight,
     "wl-adbs": WordAffect.weight,
@@ -62,9 +64,9 @@ class Evaluation:
             f"triplets. Budget: {recipe.budget:,} triplets seen by each model, the last "
             f"{OWN_SHARE:.0%} with its own loss, at weight {self._affect.weight:g}. Perplexity: "
             f"{len(self._scored):,} test triplets. Replies: {len(self._messages):,} test messages, "
-            f"{SEARCH.width} beams each. Penalty weights: {weights}. Brackets are 95% bootstrap "
-            f"intervals over messages, for one training seed ({recipe.seed}). The seminar's "
-            "figures are five people's ratings."
+            f"{SEARCH.width} beams each, whose {_SET_SIZE} likeliest are a set. Penalty weights: "
+            f"{weights}. Brackets are 95% bootstrap intervals over messages, for one training "
+            f"seed ({recipe.seed}). The seminar's figures are five people's ratings."
         )
 
     def _answers(self, arm: Arm) -> Answers:
@@ -75,12 +77,13 @@ class Evaluation:
             key,
             lambda: {"losses": triplet_losses(model, self._scored)},
         )
-        sets = kept(
+        beams = kept(
             results / f"{arm.name}.sets.json",
             [*key, len(self._messages), _PENALTY_WEIGHTS.get(arm.search)],
             lambda: {"sets": self._sets(model, self._search(arm.search, model))},
         )
-        return Answers(self._measures, self._messages, sets["sets"], losses["losses"])
+        sets = [replies[:_SET_SIZE] for replies in beams["sets"]]
+        return Answers(self._measures, self._messages, sets, losses["losses"])
 
     def _sets(self, model: RecurrentEEM, search: Search) -> list[list[str]]:
         results = searched(model, [[message] for message in self._messages], 1.0, search)

@@ -32,6 +32,12 @@ def test_each_pass_holds_every_labelled_triplet_once_in_a_new_order(folder):
     assert first != second
 
 
+def test_a_model_that_reads_no_scores_gets_the_unlabelled_triplets_too(folder):
+    split = Split(folder, "train", scored=False)
+    assert split.size() == len({triplet.u1 for triplet in split.sample(2000)}) == 1200
+    assert split.identity != Split(folder, "train").identity
+
+
 def test_the_positive_subset_needs_a_rise_and_a_good_end(tmp_path):
     scores = [(0.2, 0.4), (0.9, 0.8), (0.6, 0.7), (0.7, 0.7), (0.1, 0.5)]
     records = [{**next(rows(1)), "s1": s1, "s2": s2} for s1, s2 in scores]

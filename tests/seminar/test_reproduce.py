@@ -51,10 +51,10 @@ def test_budgets_are_equal_and_the_first_part_is_shared(figures, out):
         assert record["start_from"] == read_metadata(out / "shared" / variant.embeddings)["version"]
 
 
-def test_each_search_gives_raters_its_own_sets_of_five(figures, out):
+def test_each_search_gives_raters_its_own_sets_of_three(figures, out):
     sets = [read(out / "sets" / f"{arm.name}.jsonl") for arm in TABLES[2].rows]
     for pairs in sets:
-        assert sorted(message for message, _ in pairs) == [HAPPY] * 5 + [HARD] * 5
+        assert sorted(message for message, _ in pairs) == [HAPPY] * 3 + [HARD] * 3
     assert all(pairs != sets[0] for pairs in sets[1:])
 
 

@@ -52,10 +52,13 @@ def test_budgets_are_equal_and_the_first_part_is_shared(figures, out):
 
 
 def test_each_search_gives_raters_its_own_sets_of_three(figures, out):
-    sets = [read(out / "sets" / f"{arm.name}.jsonl") for arm in TABLES[2].rows]
-    for pairs in sets:
-        assert sorted(message for message, _ in pairs) == [HAPPY] * 3 + [HARD] * 3
-    assert all(pairs != sets[0] for pairs in sets[1:])
+    beams = []
+    for arm in TABLES[2].rows:
+        beams.append(json.loads((out / "results" / f"{arm.name}.sets.json").read_bytes())["sets"])
+        messages, replies = zip(*read(out / "sets" / f"{arm.name}.jsonl"), strict=True)
+        assert sorted(messages) == [HAPPY] * 3 + [HARD] * 3
+        assert list(replies) == [reply for own in beams[-1] for reply in own[:3]]
+    assert all(own != beams[0] for own in beams[1:])
 
 
 def test_a_second_run_does_only_what_is_missing(figures, command, out):

@@ -12,7 +12,7 @@ from engine.learning.records import Check
 # Chance alone gets this far about one time in forty-five.
 _SURE = 2.0
 _REDRAWS, _AT_ONCE = 4000, 200
-# It takes more than one member.
+# One member's taste gives 1, give or take the others' noise.
 _AGREED = 1.2
 # So that no one reply decides: nats a token.
 _LARGEST_SHIFT = 0.5
@@ -82,7 +82,7 @@ def _sureness(gains: np.ndarray, chances: np.ndarray) -> float:
 
 
 def _agreement(gains: np.ndarray, members: Sequence[bytes]) -> float:
-    """Their sum in standard errors among members. One member's strong taste gives 1."""
+    """Their sum in standard errors among members."""
     _, owners = np.unique([member.hex() for member in members], return_inverse=True)
     by_member = np.bincount(owners, gains)
     return by_member.sum() / (np.linalg.norm(by_member) or 1)

@@ -26,6 +26,7 @@ from engine.responder import Responder
 from engine.safety.rules import broken_rule
 from engine.training.generator import Example, examples_of
 from engine.training.loop import Schedule, train
+from engine.wording import counted
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -79,8 +80,8 @@ class _Retrain:
         if min(len(clear), len(held_out)) < MIN_DRAWN:
             raise TooLittleDataError(
                 "Too little data once unsafe replies and reactions that tell nothing are dropped: "
-                f"{len(clear)} replies to train on and {len(held_out)} for the gate, which need "
-                f"{MIN_DRAWN} each."
+                f"{counted(len(clear), 'reply', 'replies')} to train on and {len(held_out)} for "
+                f"the gate, which need {MIN_DRAWN} each."
             )
         started = monotonic()
         standards = [observe(self._responder, self._recipe.probes)]

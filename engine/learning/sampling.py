@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from math import log
 
 from engine.learning.records import Feedback, TooLittleDataError
+from engine.wording import counted
 
 MIN_MEMBERS = 5
 # Replies that were drawn against a rival, in training and held out alike.
@@ -27,7 +28,7 @@ def split(feedback: Sequence[Feedback], seed: int) -> tuple[list[Feedback], list
         raise TooLittleDataError(
             f"Too little data: {MIN_MEMBERS} members must have reacted to replies that were drawn "
             f"against a runner-up, {MIN_DRAWN} times for training and {MIN_DRAWN} for the gate. "
-            f"There are {len(drawn)} members, and {counts[0]} and {counts[1]} such replies."
+            f"So far: {counted(len(drawn), 'member')}, with {counts[0]} and {counts[1]}."
         )
     return training, held_out
 

@@ -25,9 +25,12 @@ def positive_side_only(model: PretrainedEEM) -> Iterator[None]:
     kept = torch.tensor([0.0] * shared + [1.0] * side + [0.0] * side, device=model.llama.device)
     with ExitStack() as hooks:
         for update in model.updates.values():
-            assert isinstance(update, LowRank)
-            hooks.enter_context(update.down.register_hook(kept.mul))
-            hooks.enter_context(update.up.register_hook(kept[:, None].mul))
+            if isinstance(update, LowRank):
+                hooks.enter_context(update.down.register_hook(kept.mul))
+                hooks.enter_context(update.up.register_hook(kept[:, None].mul))
+            else:  # Affective words serve both sides.
+                for parameter in update.parameters():
+                    hooks.enter_context(parameter.register_hook(torch.zeros_like))
         yield
 
 

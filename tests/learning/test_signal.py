@@ -48,7 +48,7 @@ def test_the_sample_is_seeded_recent_capped_and_split_by_member():
 def test_five_members_are_enough_whatever_their_hashes(hashes):
     given = [feedback(member) for member in hashes] * 10
     assert [len(part) for part in sampling.split(given, 0)] == [30, 20]
-    with pytest.raises(TooLittleDataError, match="There are 4 members"):
+    with pytest.raises(TooLittleDataError, match="So far: 4 members"):
         sampling.split([f for f in given if f != given[0]] * 9, 0)
 
 

@@ -9,6 +9,7 @@ from engine.affect.constants import Aim
 from engine.decoding.beam import Search, beam_search
 from engine.errors import EngineError
 from engine.learning.objective import likelihoods
+from engine.learning.weights import positive_side_only
 from engine.models.adapters import read_metadata
 from engine.models.pretrained import Design, PretrainedEEM
 from engine.training.affect import Affect
@@ -53,6 +54,17 @@ def test_a_reply_reads_the_affect_of_the_message_and_of_its_own_words(joined, ti
         arguments = [joined.format.prompt(turns)], [[reply]], torch.ones(1)
         same = joined.reply_losses(*arguments) == plain.reply_losses(*arguments)
         assert same.tolist() == [True] * unchanged + [False] * (len(reply) + 1 - unchanged)
+
+
+def test_a_retrain_moves_what_is_said_at_lambda_1_and_not_at_0(tiny_llama, norms):
+    model = new(tiny_llama)
+    model.join(norms.piece_table(model.llama.backbone.tokenizer()))
+    before = likelihoods(model, CASES, (1.0, 0.0)).detach()
+    with positive_side_only(model):
+        likelihoods(model, CASES).sum().backward()
+    torch.optim.SGD(model.parameters(), lr=0.1).step()
+    same = likelihoods(model, CASES, (1.0, 0.0)) == before
+    assert same.tolist() == [[False, True] * len(REPLIES)] * len(CASES)
 
 
 def test_decoding_agrees_with_training_whatever_is_cached(joined):

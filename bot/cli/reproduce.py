@@ -1,8 +1,7 @@
 """`eem reproduce`, and what `eem train` shares with it."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -126,23 +125,9 @@ def recipe_of(
     return Recipe(Corpus(corpus, scored), sizes, triplets, seed, max_minutes or math.inf)
 
 
-@contextmanager
-def writing_to(out: Path) -> Iterator[None]:
+def writing_to(out: Path) -> AbstractContextManager[None]:
     """Two runs in one folder would overwrite each other's checkpoints."""
-    from filelock import FileLock, Timeout
-
+    from engine.corpora.locking import changing
     from engine.training.processes import leads
 
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(out / ".lock", timeout=0)
-        if leads():
-            lock.acquire()
-    except Timeout:
-        raise EngineError(f"Another run is writing to {out}.") from None
-    except OSError as error:
-        raise EngineError(f"Could not make the folder {out}: {error.strerror}.") from error
-    try:
-        yield
-    finally:
-        lock.release()
+    return changing(out) if leads() else nullcontext()

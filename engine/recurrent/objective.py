@@ -62,7 +62,7 @@ def token_losses(model: RecurrentEEM, prediction: Prediction) -> Tensor:
     targets = functional.pad(prediction.targets, (0, len(z) - count))
     size = _CPU_CHUNK if model.device.type == "cpu" else len(z)
     chunks = zip(z.split(size), targets.split(size), strict=True)
-    return torch.cat([_CrossEntropy.apply(model.output(part), own) for part, own in chunks])[:count]
+    return torch.cat([CrossEntropy.apply(model.output(part), own) for part, own in chunks])[:count]
 
 
 def loss(
@@ -72,7 +72,7 @@ def loss(
     affective: AffectiveLoss | None = None,
 ) -> Tensor:
     """Per token of an average target, so that a token weighs the same in any batch."""
-    with torch.autocast("cpu", torch.bfloat16, _has_bfloat16(model.device)):
+    with torch.autocast("cpu", torch.bfloat16, has_bfloat16(model.device)):
         prediction = predict(model, batch)
         losses = token_losses(model, prediction)
     if affective:
@@ -84,7 +84,7 @@ def loss(
     return total
 
 
-class _CrossEntropy(torch.autograd.Function):
+class CrossEntropy(torch.autograd.Function):
     """Torch's own copies the logits to float32 and takes their exponential twice."""
 
     @staticmethod
@@ -101,6 +101,6 @@ class _CrossEntropy(torch.autograd.Function):
         return slopes * gradients[0][:, None].to(slopes.dtype), None
 
 
-def _has_bfloat16(device: torch.device) -> bool:
+def has_bfloat16(device: torch.device) -> bool:
     """Emulated, it is slower than float32. On a GPU, TensorFloat-32 takes its place."""
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()

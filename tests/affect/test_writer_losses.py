@@ -21,7 +21,7 @@ HALF_LOG_2PI = 0.9189385
 
 @pytest.fixture(autouse=True)
 def float32(monkeypatch):
-    monkeypatch.setattr(losses, "_has_bfloat16", lambda _: False)
+    monkeypatch.setattr(losses, "has_bfloat16", lambda _: False)
 
 
 def seeded():

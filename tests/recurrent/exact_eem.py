@@ -7,5 +7,5 @@ from engine.recurrent import design, objective
 from tests.recurrent.synthetic import TINY
 
 design.PRESETS["small"] = replace(TINY, batch_size=33)
-objective._has_bfloat16 = lambda _: False
+objective.has_bfloat16 = lambda _: False
 main()

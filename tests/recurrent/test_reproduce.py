@@ -32,7 +32,7 @@ def _tiny(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("away"))
         # Matrices this small are quicker in float32.
-        patch.setattr("engine.recurrent.objective._has_bfloat16", lambda _: False)
+        patch.setattr("engine.recurrent.objective.has_bfloat16", lambda _: False)
         patch.setitem(design.PRESETS, "small", TINY)
         patch.setattr("engine.emotion.classifier.Classifier.load", KeywordClassifier)
         for command in ("reproduce", "research"):
@@ -113,7 +113,7 @@ def test_mistaken_options_are_named(corpus_folder, tmp_path, options, message):
 
 
 def test_a_folder_takes_one_run_at_a_time(corpus_folder, tmp_path):
-    with writing_to(tmp_path), pytest.raises(EngineError, match="Another run"):
+    with writing_to(tmp_path), pytest.raises(EngineError, match="Another command"):
         eem("train", corpus_folder, "--variant=eem", "--out", tmp_path)
 
 

@@ -77,7 +77,7 @@ def test_two_processes_train_the_model_that_one_does(corpus, corpus_folder, tmp_
     )
     assert finished.returncode == 0, finished.stderr
     assert json.loads(finished.stdout)["items_seen"] == 330
-    monkeypatch.setattr(objective, "_has_bfloat16", lambda _: False)
+    monkeypatch.setattr(objective, "has_bfloat16", lambda _: False)
     Recipe(corpus, replace(TINY, batch_size=33), 330).train(EEM, tmp_path / "one")
     one, two = (RecurrentEEM.load(tmp_path / name).state_dict() for name in ("one", "two"))
     torch.testing.assert_close(one, two, atol=3e-3, rtol=0)

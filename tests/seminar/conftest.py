@@ -10,7 +10,7 @@ from tests.seminar import moods
 @pytest.fixture(scope="package", autouse=True)
 def _tiny():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("engine.recurrent.objective._has_bfloat16", lambda _: False)
+        patch.setattr("engine.recurrent.objective.has_bfloat16", lambda _: False)
         patch.setitem(design.PRESETS, "small", TINY)
         for command in ("reproduce", "research"):
             patch.setattr(f"bot.cli.{command}.configure", lambda: None)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from engine.affect.writer.networks import Networks
-from engine.recurrent.objective import _CrossEntropy, _has_bfloat16
+from engine.recurrent.objective import CrossEntropy, has_bfloat16
 from engine.recurrent.vocabulary import END
 
 # Room for the longest sentence and its end.
@@ -64,7 +64,7 @@ def vae_terms(
     # The padding is masked, not cut out: bfloat16 keeps a kernel for each new shape.
     real = functional.pad(sentences[:, :-1] != END, (1, 0), value=True)
     logits = networks.generator.logits(states).flatten(0, 1)
-    surprise = _CrossEntropy.apply(logits, sentences.flatten())
+    surprise = CrossEntropy.apply(logits, sentences.flatten())
     return surprise[real.flatten()].sum() / len(sentences), kl.mean(0)
 
 
@@ -96,7 +96,7 @@ def padded(sentences: Sequence[list[int]]) -> Tensor:
 
 
 def fast_arithmetic() -> torch.autocast:
-    return torch.autocast("cpu", torch.bfloat16, _has_bfloat16(torch.device("cpu")))
+    return torch.autocast("cpu", torch.bfloat16, has_bfloat16(torch.device("cpu")))
 
 
 def _surprise(values: Tensor, mean: Tensor, log_variance: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from bot.cli.act_options import (
     Identity,
     ModifiersFile,
     numbers,
-    person,
+    read_setting,
 )
 from bot.cli.common import JsonOption, as_json
 
@@ -47,11 +47,10 @@ def event(
 ) -> None:
     """Print an event's deflection, its transient impressions and what each would do next."""
     from engine.act import events
-    from engine.act.dictionary import Dictionary
-    from engine.act.equations import Equations
 
-    terms, rules = Dictionary.read(dictionary, group), Equations.of_events(equations)
-    one, other = (person(name, terms, modifiers) for name in (actor, object_))
+    terms, rules, (one, other) = read_setting(
+        (actor, object_), dictionary, equations, group, modifiers
+    )
     if behavior == _OPTIMAL:
         done = events.optimal_behavior(rules, one, other)
     else:
@@ -85,11 +84,10 @@ def conversation(
 ) -> None:
     """Follow the impressions of two people who take turns, one event a line."""
     from engine.act import events
-    from engine.act.dictionary import Dictionary
-    from engine.act.equations import Equations
 
-    terms, rules = Dictionary.read(dictionary, group), Equations.of_events(equations)
-    one, other = (person(name, terms, modifiers) for name in (first, second))
+    terms, rules, (one, other) = read_setting(
+        (first, second), dictionary, equations, group, modifiers
+    )
     given = {name: terms.epa(name, "behavior") for name in behaviors if name != _OPTIMAL}
     for name in behaviors:
         done = given[name] if name in given else events.optimal_behavior(rules, one, other)

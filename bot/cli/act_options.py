@@ -10,6 +10,7 @@ from bot.errors import UserError
 
 if TYPE_CHECKING:
     from engine.act.dictionary import Dictionary
+    from engine.act.equations import Equations
     from engine.act.events import Person
 
 Identity = Annotated[str, Argument(help="An identity, or MODIFIER+IDENTITY.")]
@@ -23,7 +24,22 @@ Group = Annotated[
 ]
 
 
-def person(name: str, terms: "Dictionary", modifiers: Path | None) -> "Person":
+def read_setting(
+    names: tuple[str, str],
+    dictionary: Path,
+    equations: Path,
+    group: str | None,
+    modifiers: Path | None,
+) -> tuple["Dictionary", "Equations", list["Person"]]:
+    """The dictionary, the impression equations, and the two people as they first meet."""
+    from engine.act.dictionary import Dictionary
+    from engine.act.equations import Equations
+
+    terms, rules = Dictionary.read(dictionary, group), Equations.of_events(equations)
+    return terms, rules, [_person(name, terms, modifiers) for name in names]
+
+
+def _person(name: str, terms: "Dictionary", modifiers: Path | None) -> "Person":
     from engine.act.equations import Equations
     from engine.act.events import Person
 

@@ -14,7 +14,7 @@ from bot.cli.act_options import (
     Identity,
     ModifiersFile,
     numbers,
-    person,
+    read_setting,
 )
 from bot.cli.common import JsonOption, as_json, configure
 from bot.cli.reproduce import SeedOption, writing_to
@@ -125,16 +125,15 @@ def respond(
     """Answer a sentence with one written for the responder's optimal behavior."""
     import numpy as np
 
-    from engine.act.dictionary import Dictionary
-    from engine.act.equations import Equations
     from engine.affect.writer.model import Writer
     from engine.affect.writer.pipeline import Pipeline
 
     if not all(text.strip() for text in texts):
         raise UserError("A blank text has no EPA to answer.")
     texts = [text.encode(errors="replace").decode() for text in texts]
-    terms, rules = Dictionary.read(dictionary, group), Equations.of_events(equations)
-    one, other = (person(name, terms, modifiers) for name in (speaker, responder))
+    terms, rules, (one, other) = read_setting(
+        (speaker, responder), dictionary, equations, group, modifiers
+    )
     writer = Writer.load(Run(model).trained(_stage(before)))
     for each in Pipeline(_scorer(context), rules, writer).respond(one, other, texts, seed):
         nearest = terms.nearest_behavior(np.array(each.requested))

@@ -21,8 +21,7 @@ def serialise(model: PretrainedEEM) -> bytes:
 @contextmanager
 def positive_side_only(model: PretrainedEEM) -> Iterator[None]:
     """No other rank gets a gradient, so what members like cannot change the replies at λ = 0."""
-    shared, side = model.design.shared_rank, model.design.side_rank
-    kept = torch.tensor([0.0] * shared + [1.0] * side + [0.0] * side, device=model.llama.device)
+    kept = model.positive_ranks()
     with ExitStack() as hooks:
         for update in model.updates.values():
             if isinstance(update, LowRank):

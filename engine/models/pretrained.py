@@ -129,6 +129,10 @@ class PretrainedEEM(nn.Module):
         mix = self._mix(torch.tensor(lams, dtype=torch.float32))
         return _Decoding(self, prompts, segments, mix)
 
+    def positive_ranks(self) -> torch.Tensor:
+        """(rank,): 1 for each rank that has no part in a reply at λ = 0, and 0 for the others."""
+        return (1 - self._mix(torch.zeros(1))[0]).to(self.llama.device)
+
     def _resume(self, prompt: list[int], room: int, stop: int) -> Segment:
         """A new cache with all that is already known of `prompt`, and the rest up to `stop`."""
         known = [(self.format.opening, self._opening), *self._recent]
